@@ -1,0 +1,11 @@
+"""Errors that say whose fault it is."""
+
+from __future__ import annotations
+
+
+class JobError(Exception):
+    """The job could not start or finish. The text says why, in one line."""
+
+
+class Damaged(ValueError):
+    """An input cannot be read from here on. What was read before still stands."""

@@ -1,0 +1,238 @@
+"""What a format is: how records are stored in a file. It reads and writes, and knows no rule.
+
+The job drives one `Format` object per input, as a chain of generators:
+
+    with format:
+        for piece in format.read():            a Record, an Unreadable or a Skipped
+            outcome = format.judge(record)     by default: parse, locate the history, run the engine
+            stored = format.store(record, outcome)     only if repaired; may refuse
+        format.write(verdicts, out)            pulls those pieces as it writes; `check` omits it
+
+To add a format, subclass `Format` in a file of its own and list an `Entry` in `registry.py`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Self
+
+import msgspec
+from transcript_rules.policy import Policy
+
+from repair.formats.limits import MAX_RECORD_SIZE
+from transcript_rules import engine, layouts
+from transcript_rules.findings import ERROR, Finding, Status
+from transcript_rules.history import History
+from transcript_rules.outcome import Outcome
+from transcript_rules.values import Json, Path, dumps, loads
+
+if TYPE_CHECKING:
+    from repair.formats.probe import Probe
+    from repair.formats.source import Source
+
+UNPARSED: Any = msgspec.UNSET
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """A format's line in the registry: all that is known of it before its module is imported."""
+
+    name: str
+    """Its `format` in the conversations table."""
+    implementation: str
+    """`module:Class`."""
+    recognises: Callable[[Probe], bool]
+    extensions: tuple[str, ...] = ()
+    """Extensions, such as `.eval`, that make a file in a folder worth a look."""
+    side_files: tuple[str, ...] = ()
+    """Suffixes, such as `-wal`, of files that hold part of the input whose name they extend."""
+    sidecars: tuple[str, ...] = ()
+    """Patterns, such as `*.meta.json`, for base names that are skipped in a folder."""
+
+
+class Reading(msgspec.Struct, frozen=True):
+    """The settings that bear on reading and judging."""
+
+    policy: Policy = msgspec.field(default_factory=Policy)
+    each: tuple[Path, ...] = ()
+    """From `--path a[].b[].c`: the ways to the arrays whose elements are records, a and b."""
+    path: Path | None = None
+    """From the same: where the history is in a record, c."""
+    max_record_size: int = MAX_RECORD_SIZE
+
+
+class Record(msgspec.Struct, gc=False):
+    """One conversation. Give `raw`, `value` or both."""
+
+    position: int
+    """From 1, and unique in the file: the line in JSONL, else the record's ordinal."""
+    raw: bytes | None = None
+    """The JSON text of the view. Given alone, it is parsed only if that proves necessary."""
+    value: Json = UNPARSED
+    """The JSON view, to which paths and patches refer. It is never mutated."""
+    offset: int | None = None
+    """Where the record starts in the content."""
+    handle: Any = None
+    """Whatever the format needs to store and write the record. The job does not look at it."""
+    history: History | None = None
+    """The history in `value`, if `layouts.locate` would not find it or lacks its context."""
+    labels: layouts.Labels | None = None
+    """Id, model, task and score, if `layouts.labels` would not find them in `value`."""
+    findings: Sequence[Finding] = ()
+    """Faults that only the format sees. An error whose `repair` is None flags the record."""
+
+    def view(self) -> Json:
+        """The parsed record. Raises `ValueError` if `raw` is not JSON."""
+        if self.value is UNPARSED:
+            self.value = loads(self.raw or b"")
+        return self.value
+
+
+class Unreadable(msgspec.Struct, gc=False):
+    """What should have been a record. It is counted, and listed in `quarantine/`."""
+
+    position: int
+    reason: str
+    raw: bytes | None = None
+    """Its bytes, for `quarantine/`. None for what is over a limit."""
+    offset: int | None = None
+    handle: Any = None
+    id: str | None = None
+    value: Json = UNPARSED
+    """Its JSON view, if it parsed but holds no history."""
+    fatal: bool = False
+    """It stands for the rest of the file. The job makes this one when `read` raises."""
+
+
+class Skipped(msgspec.Struct, gc=False):
+    """Content that is no conversation and no fault. It only passes from `read` to `write`."""
+
+    raw: bytes | None = None
+    handle: Any = None
+    counted: bool = True
+    """True for other traffic, which the summary counts. False for a blank line or a header."""
+
+
+Piece = Record | Unreadable | Skipped
+
+
+class Verdict(msgspec.Struct, gc=False):
+    """A piece, and what is to become of it.
+
+    A `Record` that proved not to be JSON, or to hold no history, comes back as an `Unreadable`
+    with the same position, bytes, offset and handle.
+    """
+
+    piece: Piece
+    keep: bool = True
+    """False if it is to be left out of the cleaned file. Never so where `opened_whole`."""
+    stored: Any = None
+    """What `store` gave for a repaired record. None for a piece that is to stay as it was."""
+    outcome: Outcome | None = None
+    """Set for every `Record`."""
+
+
+class Format:
+    """One input, in one format. Only `read` and `write` have no default."""
+
+    opened_whole: ClassVar[bool] = False
+    """Its owner opens the file as a whole, so flagged and unreadable pieces stay in place."""
+    cleaned_suffix: ClassVar[str | None] = None
+    """The cleaned file's extension, if `write` gives another format than `read` took."""
+    may_be_empty: ClassVar[bool] = False
+    """A file of no bytes is valid. Otherwise, to write nothing is to have no cleaned file."""
+    splittable: ClassVar[bool] = False
+    """Each line stands alone, and `read` honours `span`, so workers may share a plain file."""
+    appended_live: ClassVar[bool] = False
+    """A running agent appends to it, so `--in-place` waits until it has been quiet a minute."""
+
+    def __init__(self, name: str, source: Source, reading: Reading) -> None:
+        self.name = name
+        self.source = source
+        self.reading = reading
+        self.span: Span = WHOLE
+        self.resources = ExitStack()
+        """For what must stay open from `read` to the end of `write`."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.resources.close()
+
+    def read(self) -> Iterator[Piece]:
+        """The file's pieces, in order, holding as few at once as the format allows.
+
+        Raise `Damaged` when no more can be read: the pieces so far stand, and the rest is one
+        `Unreadable`. Yield nothing for a sound file with no conversations. A record over
+        `reading.max_record_size` is an `Unreadable` without its bytes.
+        """
+        raise NotImplementedError
+
+    def judge(self, record: Record) -> Outcome:
+        """The outcome for a record. Raises `NoHistory`, or `ValueError` if it is not JSON."""
+        policy = self.reading.policy
+        history = record.history or layouts.locate(
+            record.view(), dialect=policy.dialect, path=self.reading.path
+        )
+        outcome = engine.fix(history, policy)
+        return self._with_own_findings(record, outcome) if record.findings else outcome
+
+    def _with_own_findings(self, record: Record, outcome: Outcome) -> Outcome:
+        ignore = self.reading.policy.ignore
+        own = [finding for finding in record.findings if finding.rule not in ignore]
+        outcome = msgspec.structs.replace(outcome, findings=[*outcome.findings, *own])
+        errors = [finding for finding in own if finding.severity is ERROR]
+        if uncured := next((error for error in errors if error.repair is None), None):
+            return outcome.refused(record.view(), outcome.reason or uncured.message)
+        if errors and outcome.status is Status.CLEAN:
+            outcome.status = Status.REPAIRED
+        return outcome
+
+    def store(self, record: Record, outcome: Outcome) -> Any:
+        """The repaired record in the form that `write` needs, which must not be None.
+
+        Raise `Refused` if the file cannot hold it. `check` calls this too, so change nothing.
+        """
+        return self.encode(outcome.record)
+
+    def write(self, verdicts: Iterator[Verdict], out: BinaryIO) -> None:
+        """Write the cleaned content. The job packs and commits it; `out` may not seek.
+
+        There is a verdict for each piece, in order, and to pull one advances `read`. A format
+        whose records share the file may gather their `stored` values first and write at the end.
+        If `read` fails at once, this is not called and there is no cleaned file.
+        """
+        raise NotImplementedError
+
+    def keeps_in_place(self, piece: Record | Unreadable) -> bool:
+        """Whether this flagged or unreadable piece stays in the cleaned file."""
+        return self.opened_whole or (
+            piece.value is not UNPARSED and layouts.is_benchmark_run(piece.value)
+        )
+
+    def redacted(self, value: Json) -> Json:
+        """A view without its secrets, such as headers, for `quarantine/` and the terminal."""
+        return value
+
+    def as_row(self, record: Record, value: Json) -> Json:
+        """The view, repaired or not, as `--format jsonl` and `--format parquet` write it.
+
+        The row must be valid input by itself. Return `value` itself to have clean bytes copied.
+        """
+        return self.redacted(value)
+
+    def encode(self, value: Json) -> bytes:
+        """JSON text for a view, or for a patch to one."""
+        return dumps(value)
+
+
+class Span(msgspec.Struct, frozen=True):
+    """The lines of a plain file that begin in a range of its bytes."""
+
+    start: int = 0
+    end: int | None = None
+    lines_before: int = 0
+
+
+WHOLE = Span()

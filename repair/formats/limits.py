@@ -1,0 +1,28 @@
+"""How large and how deep a record may be."""
+
+from __future__ import annotations
+
+from gc import get_referents
+
+from transcript_rules.values import Json, SpeltNumber
+
+MAX_RECORD_SIZE = 256 << 20
+MAX_DEPTH = 200
+TOO_DEEP = f"the record is nested more than {MAX_DEPTH} deep"
+
+
+def too_large(limit: int) -> str:
+    return f"the record is over the limit of {limit:,} bytes (--max-record-size)"
+
+
+def is_too_deep(parsed: Json) -> bool:
+    """Whether arrays and objects nest past the limit in a value that `loads` gave."""
+    level = [parsed]
+    for _ in range(MAX_DEPTH):
+        # The collector lists a whole level's children at once, far faster than a walk in Python.
+        level = get_referents(*level)
+        if not level:
+            return False
+        if SpeltNumber in level:  # An instance refers to its class, which is no part of the data.
+            level = [child for child in level if child is not SpeltNumber]
+    return any(isinstance(child, dict | list) for child in level)
