@@ -1,0 +1,231 @@
+"""From a record to a checked request: repair, convert, then repair under the target's rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from transcript_rules import engine, layouts
+from transcript_rules.convert import shapes
+from transcript_rules.convert.neutral import RULE
+from transcript_rules.convert.sendable import sendable
+from transcript_rules.convert.translate import convert, require_writer
+from transcript_rules.dialects import DIALECTS
+from transcript_rules.findings import ERROR, INVENTS, REMOVES, WARNING, Finding, Status
+from transcript_rules.history import Context, History, NoHistory, Origin
+from transcript_rules.outcome import Outcome
+from transcript_rules.policy import Policy
+from transcript_rules.values import Json, Object, Path, dig, list_of, pointer, text_of
+
+# Faults that only the source's own provider minds. Another dialect is written without them.
+_LEFT_BEHIND = frozenset(
+    {
+        "missing-container",
+        "missing-reasoning",
+        "missing-tool-config",
+        "leading-assistant",
+        "stale-reasoning",
+        "invalid-item-id",
+    }
+)
+_SERVER_STATE = ("previous_response_id", "conversation", "cachedContent", "cached_content")
+
+
+@dataclass(frozen=True)
+class Destination:
+    """What to write. The server that it is meant for is the policy's `target`."""
+
+    dialect: str
+    model: str | None = None
+    max_tokens: int | None = None
+
+    def __post_init__(self) -> None:
+        require_writer(self.dialect)
+
+
+@dataclass
+class Replay:
+    outcome: Outcome
+    """Its record is a request that ends where the model is to speak."""
+    reference: list[Json]
+    """The recorded reply to it, as messages of the same dialect. Empty if the log has none."""
+
+
+def convert_record(record: Json, destination: Destination, policy: Policy) -> Outcome:
+    """`convert_history` for the history that a record holds."""
+    try:
+        history = layouts.locate(record, dialect=policy.dialect)
+    except NoHistory as why:
+        return Outcome(Status.UNREADABLE, record, [], reason=str(why))
+    return convert_history(history, destination, policy)
+
+
+def convert_history(history: History, destination: Destination, policy: Policy) -> Outcome:
+    """The whole history as a request that passes the target's rules, or the original, flagged.
+
+    The outcome's `dialect` is the source's, its findings point into the source record, and it
+    has no patch: its record is a new one.
+    """
+    export = _Export(history, destination, policy)
+    return export.finish(export.request)
+
+
+def replays(
+    history: History, destination: Destination, policy: Policy, *, each_turn: bool = False
+) -> Iterator[Replay]:
+    """The request before the final reply, or before each reply. At least one, perhaps flagged.
+
+    Each is checked alone, because what a provider asks of a history depends on where it ends.
+    """
+    export, dialect = _Export(history, destination, policy), destination.dialect
+    cuts = shapes.each_turn(export.request, dialect) if each_turn else iter(())
+    cut: tuple[Object, list[Json]] | None
+    cut = next(cuts, None) or shapes.cut_reply(export.request, dialect)
+    while cut:
+        request, reply = cut
+        key = shapes.history_key(dialect)
+        outcome = export.finish(request, cut=True)
+        yield Replay(outcome, sendable({key: reply}, dialect)[key])
+        cut = next(cuts, None)
+
+
+def training_example(history: History, destination: Destination, policy: Policy) -> Outcome:
+    """A row of `messages` and `tools`, in `openai-chat` or `chat-template`."""
+    if destination.dialect not in ("openai-chat", "chat-template"):
+        raise ValueError("Training rows are written as openai-chat or chat-template.")
+    export = _Export(history, destination, policy)
+    outcome = export.finish(export.request, training=True)
+    if outcome.status is Status.FLAGGED:
+        return outcome
+    row = shapes.training_row(outcome.record)
+    if row is None:
+        return _flagged(outcome, history, "The conversation has no reply to learn from.")
+    kept = len(row["messages"])
+    if kept < len(outcome.record["messages"]):
+        message = "The messages after the model's last turn were left out."
+        finding = Finding(RULE, WARNING, export.root, message, effect=REMOVES)
+        outcome.findings.append(finding)
+    return export.allowed(replace(outcome, record=row))
+
+
+class _Draft(History):
+    """Takes a repair without storing it in the record, which may not be able to hold it."""
+
+    def __init__(self, history: History, context: Context) -> None:
+        super().__init__(history.request, history.request, history.dialects, context)
+        self.history = history
+        self.origin: Origin = lambda path: path
+
+    def path_in_record(self, path: Path) -> Path:
+        return self.history.path_in_record(path)
+
+    def store(self, request: Object, origin: Origin) -> Json:
+        self.origin = origin
+        return request
+
+    def as_read(self, finding: Finding) -> Finding:
+        """The finding, with its path into the repaired request turned into one into the record."""
+        keys = (key.replace("~1", "/").replace("~0", "~") for key in finding.path.split("/")[1:])
+        path: Path = tuple(int(key) if key.isdecimal() else key for key in keys)
+        return replace(finding, path=pointer(self.path_in_record(self.origin(path) or path[:1])))
+
+
+class _Export:
+    def __init__(self, history: History, destination: Destination, policy: Policy) -> None:
+        self.history, self.destination, self.policy = history, destination, policy
+        source, context = history.dialects[0].name, history.context
+        self.root = pointer(history.path_in_record((history.dialects[0].key,)))
+        self.converts = source != destination.dialect
+        self.target = policy.target or (None if self.converts else context.target)
+        if self.converts:
+            context = replace(context, moot=context.moot | _LEFT_BEHIND, sending=False)
+        draft = _Draft(history, context)
+        repaired = engine.fix(draft, replace(policy, target=None) if self.converts else policy)
+        self.outcome = replace(repaired, record=history.record, patch=[], undo=[])
+        self.request: Object = {}
+        if repaired.status is Status.FLAGGED:
+            return
+        if self.converts and (held := _held_by_provider(history.request)):
+            reason = f"The provider holds part of this history ({held}), so it cannot be converted."
+            self.outcome = _flagged(self.outcome, history, reason)
+            return
+        stored = history.request.get("model") or history.request.get("modelId")
+        known = None if self.converts or stored else context.model
+        conversion = convert(
+            repaired.record,
+            source,
+            destination.dialect,
+            target=self.target,
+            model=destination.model or known,
+            max_tokens=destination.max_tokens,
+        )
+        self.request = conversion.request
+        self.outcome.findings += map(draft.as_read, conversion.findings)
+
+    def finish(self, request: Object, *, cut: bool = False, training: bool = False) -> Outcome:
+        outcome = replace(self.outcome, findings=self.outcome.findings.copy())
+        if self.outcome.status is Status.FLAGGED:
+            return outcome
+        dialect = self.destination.dialect
+        if cut and not self.converts:
+            # A container id, say, is stored on the very fields that are about to be removed.
+            request = self._mend(request, outcome, sending=True)
+        if outcome.status is not Status.FLAGGED:
+            body = sendable(request, dialect, training=training)
+            outcome.record = self._mend(body, outcome, sending=cut)
+        if outcome.status is Status.FLAGGED:
+            reason = f"It does not pass as {dialect}. {outcome.reason}"
+            return _flagged(outcome, self.history, reason)
+        if not shapes.messages_of(outcome.record, dialect) and (cut or self.converts):
+            return _flagged(outcome, self.history, "No message is left to send.")
+        return self.allowed(outcome)
+
+    def _mend(self, request: Object, outcome: Outcome, *, sending: bool) -> Object:
+        """Repair under the target's rules, and note on the outcome what that took."""
+        context = Context(target=self.target, sending=sending)
+        history = History(request, request, (DIALECTS[self.destination.dialect],), context)
+        mended = engine.fix(history, self.policy)
+        # These paths lead into the new request, which the user's file does not hold.
+        outcome.findings += [
+            replace(finding, path=self.root)
+            for finding in mended.findings
+            if finding.repair or finding.severity is ERROR
+        ]
+        if mended.status is not Status.CLEAN:
+            outcome.status, outcome.reason = mended.status, mended.reason
+        result: Object = mended.record
+        return result
+
+    def allowed(self, outcome: Outcome) -> Outcome:
+        lossy = {each.rule for each in outcome.findings if each.effect in (INVENTS, REMOVES)}
+        if lossy and self.policy.lossless:
+            reason = f"The export would remove or invent content: {', '.join(sorted(lossy))}."
+            return _flagged(outcome, self.history, reason)
+        findings = [each for each in outcome.findings if each.rule not in self.policy.ignore]
+        return replace(outcome, findings=findings)
+
+
+def _flagged(outcome: Outcome, history: History, reason: str) -> Outcome:
+    findings = [
+        replace(each, repair=None, effect=None) if each.repair else each
+        for each in outcome.findings
+    ]
+    return replace(
+        outcome, status=Status.FLAGGED, record=history.record, findings=findings, reason=reason
+    )
+
+
+def _held_by_provider(request: Object) -> str | None:
+    # In other dialects `conversation` may be a column of the row that holds the messages.
+    keys = _SERVER_STATE if "input" in request or "contents" in request else ()
+    if key := next(filter(request.get, keys), None):
+        return key
+    if dig(request, "thread", "type") == "continue":
+        return "thread"
+    for item in list_of(request.get("input")):
+        bare = dig(item, "id") and not dig(item, "type") and not dig(item, "role")
+        if bare or text_of(dig(item, "type")) == "item_reference":
+            return "item_reference"
+    return None
