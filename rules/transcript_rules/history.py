@@ -33,6 +33,8 @@ class Context(msgspec.Struct, frozen=True):
     """The model, where the body does not name it."""
     sending: bool = False
     """The request is about to be sent, so it may not end on an open call."""
+    betas: str = ""
+    """The value of the request's `anthropic-beta` header."""
     moot: frozenset[str] = frozenset()
     """Rules that do not apply, because the log's owner mends those faults when it sends."""
 

@@ -1,0 +1,1 @@
+"""Dialects of training sets, whose calls pair with their results by position."""

@@ -1,0 +1,103 @@
+"""Chat messages as Hugging Face chat templates take them: no ids, and arguments as objects."""
+
+from __future__ import annotations
+
+from transcript_rules.dialects.flat import FlatOutline
+from transcript_rules.findings import WARNING
+from transcript_rules.outline import NO_RESULT, Call, Result, Step
+from transcript_rules.values import Json, Object, dig, list_of, loads
+
+RESULT_ROLES = ("tool", "ipython")
+
+
+class ChatTemplate(FlatOutline):
+    name = "chat-template"
+    by_position = True
+
+    @classmethod
+    def claims(cls, request: Object, messages: list[Json]) -> bool:
+        uses_tools = False
+        for message in messages:
+            if not isinstance(message, dict):
+                continue
+            if message.get("role") in RESULT_ROLES:
+                if message.get("tool_call_id"):
+                    return False
+                uses_tools = True
+            elif calls := message.get("tool_calls"):
+                for call in calls if isinstance(calls, list) else (calls,):
+                    body = dig(call, "function") or call
+                    if dig(call, "id") and not isinstance(dig(body, "arguments"), dict):
+                        return False
+                uses_tools = True
+            elif (
+                message.get("function_call")
+                or dig(message, "content", 0, "tool_use_id")
+                or dig(message, "content", 0, "toolResult")
+            ):
+                return False
+        return uses_tools
+
+    def read(self, index: int, message: Object, step: Step | None) -> Step | None:
+        path = (self.key, index)
+        if message.get("role") in RESULT_ROLES:
+            self.add_result(step, path, message, message.get("tool_call_id"), message.get("name"))
+            return step
+        calls = message.get("tool_calls")
+        if not calls:
+            return None
+        step = self.add_step(index)
+        if not isinstance(calls, list):
+            self.misspelt("malformed-item", (*path, "tool_calls"), "`tool_calls` is not a list.")
+        for number, call in enumerate(list_of(calls)):
+            at = (*path, "tool_calls", number)
+            if isinstance(call, dict):
+                body = call.get("function") or call
+                self.add_call(step, at, call, call.get("id"), dig(body, "name"))
+            else:
+                self.not_an_object(at, "call")
+        return step
+
+    def walk(self) -> None:
+        super().walk()
+        for step in self.steps:
+            if len(step.results) == 1 < len(step.calls) and self.answers_all(step.results[0], step):
+                share(self, step)
+            # A template renders any number of results after a call.
+            for surplus in step.results[len(step.calls) :]:
+                surplus.needs_call = WARNING
+
+    def settle(self) -> None:
+        # Templates differ in how a call is written in text, so any text may have been one.
+        for result in () if self.calls else self.orphans:
+            index = int(result.path[1])
+            if index and dig(self.messages, index - 1, "role") in ("assistant", *RESULT_ROLES):
+                result.needs_call = None
+                self.unchecked = (result.path, "its results answer calls that are plain text")
+
+    def answers_all(self, result: Result, step: Step) -> bool:
+        """Whether a step's only result is a list with an entry for each call."""
+        content = result.value.get("content")
+        try:
+            entries = loads(content) if isinstance(content, str) else content
+        except ValueError:
+            return False
+        return len(list_of(entries)) == len(step.calls)
+
+    def placeholder(self, call: Call) -> Json:
+        like = self.results[0].value if self.results else {"role": "tool", "name": None}
+        result: Object = {"role": like["role"]}
+        if "name" in like and call.name:
+            result["name"] = call.name
+        in_parts = isinstance(like.get("content"), list)
+        return result | {"content": [self.text_block(NO_RESULT)] if in_parts else NO_RESULT}
+
+
+def share(outline: FlatOutline, step: Step) -> None:
+    """Let a step's last result answer every call that is left."""
+    last = step.results[-1]
+    for call in step.calls[len(step.results) :]:
+        call.owed = None
+        last.shared = True
+    if last.shared:
+        last.name = None

@@ -1,0 +1,31 @@
+"""A fault as a rule sees it: where it is, and the fixes on offer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import msgspec
+
+from transcript_rules.edits import Edit
+from transcript_rules.findings import Effect, Severity
+from transcript_rules.values import Path
+
+
+class Fix(msgspec.Struct):
+    """One way to cure a fault. The effect is this instance's: dropping a copy loses nothing."""
+
+    strategy: str
+    effect: Effect
+    edits: Sequence[Edit]
+    restores: bool = False
+    """It brings the history back to what the model saw, so later signatures still hold."""
+
+
+class Fault(msgspec.Struct):
+    rule: str
+    severity: Severity
+    path: Path
+    message: str
+    fixes: Sequence[Fix | None] = ()
+    """The preferred fix first. None stands for a fix that this instance cannot have."""
+    tool: str | None = None

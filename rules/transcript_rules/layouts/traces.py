@@ -1,0 +1,28 @@
+"""Logs that we know and do not read yet. Naming them beats calling a part of them clean."""
+
+from __future__ import annotations
+
+from transcript_rules.values import Json, dig, text_of
+
+
+def describe(record: Json) -> str | None:
+    """Why a record cannot be read, if it is one of these."""
+    for value in (record, dig(record, 0), dig(record, "history", 0), dig(record, "data", 0)):
+        if isinstance(value, dict) and (kind := _kind(value)):
+            return f"It seems to be {kind}, which this version does not read."
+    return None
+
+
+def _kind(value: dict[str, Json]) -> str | None:
+    if "source" in value and "timestamp" in value and "role" not in value:
+        is_event = text_of(value.get("kind")).endswith(("Event", "Condensation"))
+        if is_event or ("step_id" not in value and ("action" in value or "observation" in value)):
+            return "OpenHands events"
+    if isinstance(value.get("observations"), list) and ("trace" in value or "projectId" in value):
+        return "a Langfuse trace"
+    if "traceId" in value and "parentObservationId" in value:
+        return "a Langfuse trace"
+    is_span = "span_id" in value or "spanId" in value or dig(value, "context", "span_id")
+    if "resourceSpans" in value or (is_span and "attributes" in value):
+        return "OpenTelemetry spans"
+    return "OpenTelemetry spans" if dig(value, "spans", 0, "attributes") else None

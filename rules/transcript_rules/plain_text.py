@@ -1,0 +1,35 @@
+"""Notices tool use that is written as plain text, where there is no pairing to judge."""
+
+from __future__ import annotations
+
+import re
+
+from transcript_rules.outline import Outline
+
+CALL_IN_TEXT = re.compile(
+    r"<(?:tool_call|tool_use|tool_code|function_calls?|functioncall|execute_\w+|\|python_tag\|)>"
+    r"|<function=|<invoke name=|\[TOOL_CALLS\]|\nAction Input:"
+)
+RESULT_IN_TEXT = re.compile(
+    r"\s*(?:<(?:tool_response|tool_result|function_results?|returncode)>"
+    r"|Observation:|OBSERVATION:|FUNCTION RESPONSE:|EXECUTION RESULT of)"
+)
+
+
+def notice(outline: Outline) -> None:
+    """Mark a history as not checked, and keep the results of its text calls from being orphans."""
+    if outline.calls and not outline.orphans:
+        return
+    tagged = set()
+    for path, role, text in outline.texts():
+        if CALL_IN_TEXT.search(text) if role == "assistant" else None:
+            tagged.add(path[1])
+        elif role != "user" or not RESULT_IN_TEXT.match(text):
+            continue
+        if not outline.calls and outline.unchecked is None:
+            outline.unchecked = (path, "its tool use is written as plain text")
+    for result in outline.orphans if tagged else ():
+        index = result.path[1]
+        if isinstance(index, int) and index - 1 in tagged:
+            result.needs_call = None
+            tagged.add(index)

@@ -1,0 +1,107 @@
+"""The rules, in the order in which their repairs are tried.
+
+Evidence from the log comes first, then spelling, so that later rules see what was meant. Real
+results move before any is invented or removed. What a repair can bring about comes last.
+"""
+
+from __future__ import annotations
+
+from transcript_rules.rules import exchanges, sessions, streams, tool
+from transcript_rules.rules.pairing import (
+    duplicate_call_id,
+    duplicate_result,
+    invalid_call_id,
+    mismatched_result,
+    misplaced_result,
+    not_checked,
+    orphan_result,
+    pending_call,
+    unanswered_call,
+)
+from transcript_rules.rules.reasoning import (
+    consumed_reasoning,
+    duplicate_reasoning,
+    foreign_reasoning,
+    missing_reasoning,
+    orphan_reasoning,
+    stale_reasoning,
+    unresolvable_reference,
+    unsigned_reasoning,
+)
+from transcript_rules.rules.request import (
+    conflicting_state,
+    leading_assistant,
+    misplaced_compaction,
+    misplaced_system,
+    missing_tool_config,
+    mixed_result_turn,
+    role_alternation,
+)
+from transcript_rules.rules.rule import Rule
+from transcript_rules.rules.server import (
+    dead_calls,
+    fallback_seam,
+    interrupted_call,
+    missing_container,
+)
+from transcript_rules.rules.shape import (
+    empty_content,
+    invalid_tool_name,
+    item_ids,
+    malformed_arguments,
+    malformed_result,
+    response_field,
+    spelling,
+    trailing_whitespace,
+)
+
+_IN_ORDER = (
+    *exchanges.RULES,
+    item_ids.DUPLICATE,
+    spelling.MALFORMED_ITEM,
+    spelling.INVALID_ROLE,
+    spelling.EXTRA_FIELD,
+    spelling.EMPTY_TOOL_CALLS,
+    spelling.MISPLACED_BLOCK,
+    misplaced_compaction.RULE,
+    fallback_seam.RULE,
+    dead_calls.REFUSED,
+    dead_calls.TRUNCATED,
+    duplicate_reasoning.RULE,
+    item_ids.INVALID,
+    consumed_reasoning.RULE,
+    unresolvable_reference.RULE,
+    duplicate_call_id.RULE,
+    duplicate_result.RULE,
+    invalid_call_id.RULE,
+    mismatched_result.RULE,
+    malformed_arguments.RULE,
+    invalid_tool_name.RULE,
+    misplaced_system.RULE,
+    misplaced_result.RULE,
+    orphan_result.RULE,
+    unanswered_call.RULE,
+    malformed_result.RULE,
+    empty_content.RULE,
+    spelling.EMPTY_TURN,
+    interrupted_call.RULE,
+    unsigned_reasoning.RULE,
+    foreign_reasoning.RULE,
+    orphan_reasoning.RULE,
+    leading_assistant.RULE,
+    mixed_result_turn.RULE,
+    missing_reasoning.RULE,
+    stale_reasoning.RULE,
+    trailing_whitespace.RULE,
+    role_alternation.RULE,
+    missing_tool_config.RULE,
+    missing_container.RULE,
+    conflicting_state.RULE,
+    pending_call.RULE,
+    response_field.RULE,
+    not_checked.RULE,
+    *streams.RULES,
+    *sessions.RULES,
+    *tool.RULES,
+)
+RULES: dict[str, Rule] = {rule.name: rule for rule in _IN_ORDER}

@@ -1,0 +1,1 @@
+"""Calls and their results. These rules hold in every dialect."""

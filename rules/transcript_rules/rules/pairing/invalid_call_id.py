@@ -1,0 +1,72 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from transcript_rules.faults import Fault, Fix
+from transcript_rules.findings import ERROR, LOSSLESS, WARNING
+from transcript_rules.ids import ids_in_use, new_id
+from transcript_rules.outline import Call, IdForm, Outline
+from transcript_rules.rules.examples import ASK, calls, chat, tool
+from transcript_rules.rules.rule import Rule
+
+RULE = Rule(
+    "invalid-call-id",
+    "A call's or result's id is missing, or not in a form that the target takes.",
+    "Anthropic takes letters, digits, `_` and `-`. OpenAI takes 64 characters, with a warning "
+    "above 40 in Chat, where Azure takes 40. Mistral takes exactly 9 letters or digits. Bedrock "
+    "takes 64, with `.` and `:` except for Claude. Where ids are missing, results pair by name, "
+    "or in order if the counts agree. Otherwise the record is flagged.",
+    "The history came from another provider, or the logger left the ids out.",
+    provider_errors=(
+        "id: String should match pattern",
+        "id': string too long",
+        "call_id': empty string",
+        "must be a-z, A-Z, 0-9, with a length of 9",
+        "Missing required parameter: 'messages[N].tool_call_id'",
+    ),
+    strategies={"rename": "Put one legal id, the same on every run, on the call and its result."},
+    example=chat(ASK, calls(), tool(), target="mistral"),
+)
+
+
+@RULE.check(Outline, "calls")
+def calls_and_their_results(outline: Outline) -> Iterator[Fault]:
+    taken: set[str | None] = set()
+    for call in outline.calls:
+        form = outline.id_form(call)
+        if form is None or call.by_position or call.doom:
+            continue
+        id = call.stored_id
+        if type(id) is str and (form.safe or form.legal).fullmatch(id):
+            for result in call.results:
+                if result.stored_id != id:
+                    link = Fix("rename", LOSSLESS, outline.rename(call, id))
+                    yield RULE.fault(
+                        result.path, "This result lacks its call's id.", link, call=call
+                    )
+            continue
+        taken = taken or ids_in_use(outline)
+        rename = Fix("rename", LOSSLESS, outline.rename(call, _better_id(call, form, taken)))
+        severity = WARNING if type(id) is str and form.legal.fullmatch(id) else ERROR
+        if severity is WARNING:
+            message = "The id of this call is longer than some endpoints take."
+        else:
+            message = (
+                f"The id of this call is not {form.description}." if id else "This call has no id."
+            )
+        yield RULE.fault(
+            call.path, message, None if call.unsure else rename, severity=severity, call=call
+        )
+
+
+def _better_id(call: Call, form: IdForm, taken: set[str | None]) -> str:
+    given = call.results[0].stored_id if call.results and not call.id else None
+    if type(given) is str and form.legal.fullmatch(given):
+        return given
+    return new_id(form, call.id or str(call.order), taken)
+
+
+@RULE.check(Outline, "unsure")
+def results_that_fit_no_one_call(outline: Outline) -> Iterator[Fault]:
+    for result in () if outline.names_bind else outline.unsure:
+        yield RULE.fault(result.path, "Ids are missing, and this result's call cannot be told.")

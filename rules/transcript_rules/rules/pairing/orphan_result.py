@@ -1,0 +1,71 @@
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from transcript_rules.edits import Set
+from transcript_rules.faults import Fault, Fix
+from transcript_rules.findings import INVENTS, LOSSLESS, REMOVES
+from transcript_rules.outline import Call, Outline, Result, spelt_out
+from transcript_rules.rules.examples import assistant, chat, tool, user
+from transcript_rules.rules.rule import Rule
+from transcript_rules.values import MARKER
+
+RULE = Rule(
+    "orphan-result",
+    "A result answers no call.",
+    "The provider refuses a result whose call it cannot see. Nothing is reported where the "
+    "provider may hold the call, as with `previous_response_id`. A removed result stays in the "
+    "undo patch.",
+    "Trimming or compaction cut between a call and its result, or a filter dropped the reply.",
+    provider_errors=(
+        "unexpected `tool_use_id` found in",
+        "must be a response to a preceeding message with 'tool_calls'",
+        "must be a response to a preceding message with 'tool_calls'",
+        "Unexpected tool call id",
+        "No tool call found for",
+        "function response turn comes immediately after a function call turn",
+        "exceeds the number of toolUse blocks of previous turn",
+    ),
+    strategies={
+        "convert": "Respell a result that plainly answers a call of another kind.",
+        "remove": "Remove the result.",
+        "relink": "Give it the id of its step's one unanswered call. This is a guess.",
+        "text": "Keep it as marked user text, which gives tool output the user's authority.",
+    },
+    opt_in=("relink", "text"),
+    example=chat(tool(), assistant("At ten past six."), user("Thanks.")),
+)
+
+
+@RULE.check(Outline, "orphans")
+def check(outline: Outline) -> Iterator[Fault]:
+    orphans_in = Counter(result.step for result in outline.orphans)
+    for result in outline.orphans:
+        if result.needs_call is None:
+            continue
+        removal = outline.drop_result(result)
+        yield RULE.fault(
+            result.path,
+            "No call in the history matches this result.",
+            outline.adopt(result),
+            Fix("remove", REMOVES, removal) if removal else None,
+            _relink(outline, result) if orphans_in[result.step] == 1 else None,
+            _as_text(outline, result),
+            severity=result.needs_call,
+        )
+
+
+def _relink(outline: Outline, result: Result) -> Fix | None:
+    calls: list[Call] = result.step.calls if result.step else []
+    waiting = [call for call in calls if not call.results and call.kind == result.kind]
+    if len(waiting) != 1 or not waiting[0].id or result.shared:
+        return None
+    return Fix("relink", LOSSLESS, [Set(outline.result_id_path(result), waiting[0].stored_id)])
+
+
+def _as_text(outline: Outline, result: Result) -> Fix | None:
+    content = spelt_out(outline.at(outline.content_path(result)))
+    text = f"{MARKER} The result of a tool call that is not in this history:\n{content}"
+    edits = None if result.shared else outline.as_user_text(result, text)
+    return Fix("text", INVENTS, edits) if edits else None

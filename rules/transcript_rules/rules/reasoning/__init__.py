@@ -1,0 +1,1 @@
+"""Reasoning, its signatures, and the items that must follow it."""

@@ -1,0 +1,118 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from transcript_rules.dialects.blocks import CALL, RESULT, THOUGHTS, ClaudeOutline, Turn
+from transcript_rules.dialects.chat import OpenAIChat
+from transcript_rules.dialects.gemini import CALL_KEYS, SIGNATURE_KEYS, Gemini, key_in
+from transcript_rules.dialects.responses import MESSAGE, REASONING, Responses
+from transcript_rules.edits import Set
+from transcript_rules.faults import Fault, Fix
+from transcript_rules.findings import ERROR, INVENTS, LOSSLESS, NOTE, WARNING
+from transcript_rules.rules import examples as ex
+from transcript_rules.rules.rule import Rule
+from transcript_rules.values import dig, text_of
+
+RULE = Rule(
+    "missing-reasoning",
+    "A reply is replayed without the reasoning that the provider wants back.",
+    "Responses: items keep their ids and the input has no reasoning, at an effort of `high` or "
+    "above; at `low` and `medium` a warning. DeepSeek: a message with calls has no "
+    "`reasoning_content` while thinking is on. Gemini 3 and later: a step of the current turn "
+    "opens with an unsigned call. Claude: an open tool loop does not start with thinking, which "
+    "is only a note, since the provider then turns thinking off.",
+    "The client or a gateway filters reasoning out of the history.",
+    provider_errors=(
+        "was provided without its required 'reasoning' item",
+        "`reasoning_content` in the thinking mode must be passed back",
+        "Function call is missing a thought_signature",
+        "Expected thinking or redacted_thinking",
+        "message must start with a thinking block",
+    ),
+    strategies={
+        "detach": "Responses: remove the items' ids, so that they count as new.",
+        "copy": "DeepSeek: copy the message's `reasoning` field.",
+        "stand-in": "DeepSeek: an empty text. Gemini: the dummy signature that Google documents.",
+    },
+    example=ex.responses(
+        ex.ASK, ex.FUNCTION_CALL, ex.FUNCTION_OUTPUT, reasoning={"effort": "high"}
+    ),
+)
+DUMMY_SIGNATURE = "skip_thought_signature_validator"
+_BY_EFFORT = {"high": ERROR, "xhigh": ERROR, "max": ERROR, "low": WARNING, "medium": WARNING}
+
+
+@RULE.check(Responses, "with_ids")
+def ids_without_reasoning(outline: Responses) -> Iterator[Fault]:
+    if outline.target == "deepseek" or not outline.stored or outline.hidden_state:
+        return
+    for run in outline.runs if outline.thoughts else ():
+        for item, follower in pairwise(run):
+            if item.type == REASONING != follower.type and item.id is None and follower.id:
+                message = "This item kept its id, and the reasoning before it did not."
+                yield RULE.fault(follower.path, message, outline.detach(run), severity=WARNING)
+    severity = _BY_EFFORT.get(text_of(dig(outline.request, "reasoning", "effort")))
+    referred = any(text_of(item.id).startswith("rs_") for item in outline.references)
+    if severity is None or outline.thoughts or referred:
+        return
+    for run in outline.runs:
+        replayed = (item for item in run if item.type == MESSAGE or item.type.endswith("_call"))
+        if first := next((item for item in replayed if item.id is not None), None):
+            message = "This item kept its id, and the input holds no reasoning."
+            yield RULE.fault(first.path, message, outline.detach(run), severity=severity)
+
+
+@RULE.check(OpenAIChat, "target")
+def deepseek_thinking(outline: OpenAIChat) -> Iterator[Fault]:
+    mode = dig(outline.request, "thinking", "type")
+    thinks = mode != "disabled" if mode else outline.model.rpartition("/")[2] != "deepseek-chat"
+    if outline.target != "deepseek" or not thinks or not outline.request.get("tools"):
+        return
+    for index, message in enumerate(outline.messages):
+        if dig(message, "role") == "assistant" and message.get("reasoning_content") is None:
+            path, real = (outline.key, index), text_of(message.get("reasoning"))
+            edits = [Set((*path, "reasoning_content"), real)]
+            cure = Fix("copy", LOSSLESS, edits) if real else Fix("stand-in", INVENTS, edits)
+            severity = ERROR if message.get("tool_calls") else WARNING
+            yield RULE.fault(
+                path, "This reply has no `reasoning_content`.", cure, severity=severity
+            )
+
+
+@RULE.check(Gemini, "calls")
+def unsigned_step(outline: Gemini) -> Iterator[Fault]:
+    severity = outline.since(3)
+    for turn in reversed(outline.turns) if severity else ():
+        if not turn.is_reply and _has_ordinary_input(turn):
+            return
+        if turn.is_reply and turn.step:
+            call = turn.step.calls[0]
+            part = outline.at(call.path)
+            if not part.get(key_in(part, SIGNATURE_KEYS)):
+                key = SIGNATURE_KEYS[CALL_KEYS.index(key_in(part, CALL_KEYS))]
+                dummy = Fix("stand-in", INVENTS, [Set((*call.path, key), DUMMY_SIGNATURE)])
+                message = "The first call of this step has no thought signature."
+                yield RULE.fault(call.path, message, dummy, severity=severity, call=call)
+
+
+def _has_ordinary_input(turn: Turn) -> bool:
+    answering = {block.path[1] for block in turn.blocks if block.kind == RESULT}
+    return any(block.path[1] not in answering for block in turn.blocks)
+
+
+@RULE.check(ClaudeOutline, "calls")
+def tool_loop(outline: ClaudeOutline) -> Iterator[Fault]:
+    is_enabled = dig(outline.thinking_settings(), "type") == "enabled"
+    if not is_enabled or not outline.claude or outline.turns[-1].is_reply:
+        return
+    opening = None
+    for turn in reversed(outline.turns):
+        if turn.is_reply:
+            opening = turn
+        elif not any(block.kind == RESULT for block in turn.blocks):
+            break
+    blocks = opening.blocks if opening else []
+    if any(block.kind == CALL for block in blocks) and blocks[0].kind not in THOUGHTS:
+        message = "The open tool loop does not start with thinking."
+        yield RULE.fault(blocks[0].path, message, severity=NOTE)

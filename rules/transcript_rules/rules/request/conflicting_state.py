@@ -1,0 +1,23 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from transcript_rules.dialects.responses import Responses
+from transcript_rules.faults import Fault
+from transcript_rules.rules import examples as ex
+from transcript_rules.rules.rule import Rule
+
+RULE = Rule(
+    "conflicting-state",
+    "A Responses request sets both `previous_response_id` and `conversation`.",
+    "Each puts a stored history before the input. Which one was meant cannot be told.",
+    "The client switched to conversations and kept chaining responses.",
+    provider_errors=("Mutually exclusive parameters",),
+    example=ex.responses(ex.ASK, previous_response_id="resp_1", conversation="conv_1"),
+)
+
+
+@RULE.check(Responses, "hidden_state")
+def check(outline: Responses) -> Iterator[Fault]:
+    if outline.request.get("previous_response_id") and outline.request.get("conversation"):
+        yield RULE.fault(("conversation",), "The request also sets `previous_response_id`.")

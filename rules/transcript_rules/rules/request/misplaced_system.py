@@ -1,0 +1,87 @@
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from transcript_rules.dialects.anthropic import Anthropic
+from transcript_rules.dialects.chat import OpenAIChat
+from transcript_rules.edits import Move, Place, Remove, Set
+from transcript_rules.faults import Fault, Fix
+from transcript_rules.findings import LOSSLESS
+from transcript_rules.outline import join_contents
+from transcript_rules.rules import examples as ex
+from transcript_rules.rules.rule import Rule
+from transcript_rules.values import Json, dig, list_of, text_of
+
+RULE = Rule(
+    "misplaced-system",
+    "A system message stands where the target does not take one.",
+    "Anthropic takes one after a user turn, if it is last or an assistant turn follows. Mistral "
+    "takes none directly after an assistant or tool message.",
+    "The history was written for OpenAI, which takes a system message anywhere.",
+    provider_errors=(
+        "role 'system' must follow a 'user' message",
+        "must precede an 'assistant' message or end the array",
+        "use the top-level 'system' parameter",
+        "Unexpected role 'system' after role",
+    ),
+    strategies={
+        "move": "Anthropic: join a leading one to `system`, and move another behind the next "
+        "user turn. Mistral: move it to the leading system messages."
+    },
+    example=ex.anthropic({"role": "system", "content": "Be brief."}, ex.ASK),
+)
+_MESSAGE = "A system message cannot stand here."
+
+
+@RULE.check(Anthropic, "systems")
+def anthropic(outline: Anthropic) -> Iterator[Fault]:
+    messages, systems = outline.messages, set(outline.systems)
+    others = [index for index in range(len(messages)) if index not in systems]
+    user_ends = [turn.last for turn in outline.turns if not turn.is_reply]
+    leading = []
+    for index in outline.systems:
+        message, at = messages[index], bisect_left(others, index)
+        if not message.get("content") and message.get("output_config"):
+            continue
+        if at == 0 and _is_plain(message):
+            leading.append(index)
+            continue
+        precedes_reply = at == len(others) or dig(messages, others[at], "role") == "assistant"
+        if at == 0 or not _takes_system(messages[others[at - 1]]) or not precedes_reply:
+            behind = user_ends[(next_user := bisect_left(user_ends, index)) : next_user + 1]
+            moves = [Move((outline.key, index), Place((outline.key, end + 1))) for end in behind]
+            move = Fix("move", LOSSLESS, moves) if moves else None
+            yield RULE.fault((outline.key, index), _MESSAGE, move)
+    if leading:
+        prompts = [outline.request.get("system"), *(messages[i].get("content") for i in leading)]
+        prompt = join_contents([prompt for prompt in prompts if prompt], outline.text_block)
+        removals = [Remove((outline.key, index)) for index in leading]
+        join = Fix("move", LOSSLESS, [*removals, Set(("system",), prompt)] if prompt else removals)
+        yield from (RULE.fault((outline.key, index), _MESSAGE, join) for index in leading)
+
+
+def _is_plain(message: Json) -> bool:
+    """Whether the top-level prompt can hold all that the message says."""
+    is_text = all(dig(block, "type") == "text" for block in list_of(message.get("content")))
+    return is_text and not message.get("clear_at") and not message.get("output_config")
+
+
+def _takes_system(previous: Json) -> bool:
+    ends_on_server_result = text_of(dig(previous, "content", -1, "type")).endswith("_tool_result")
+    return dig(previous, "role") != "assistant" or ends_on_server_result
+
+
+@RULE.check(OpenAIChat, "target")
+def mistral(outline: OpenAIChat) -> Iterator[Fault]:
+    if outline.target != "mistral":
+        return
+    roles = [dig(message, "role") for message in outline.messages]
+    head = next((index for index, role in enumerate(roles) if role != "system"), 0)
+    previous = None
+    for index, role in enumerate(roles):
+        if role != "system":
+            previous = role
+        elif previous in ("assistant", "tool"):
+            move = Fix("move", LOSSLESS, [Move((outline.key, index), Place((outline.key, head)))])
+            yield RULE.fault((outline.key, index), _MESSAGE, move)

@@ -1,0 +1,1 @@
+"""Work that Anthropic's servers do, and calls that never ran."""

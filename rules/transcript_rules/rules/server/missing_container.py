@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from transcript_rules.dialects.anthropic import CODE_TOOLS, Anthropic
+from transcript_rules.edits import Set
+from transcript_rules.faults import Fault, Fix
+from transcript_rules.findings import LOSSLESS
+from transcript_rules.rules import examples as ex
+from transcript_rules.rules.rule import Rule
+from transcript_rules.values import dig, text_of
+
+RULE = Rule(
+    "missing-container",
+    "Code is still running on the server, and the request does not name its container.",
+    "A reply that mixes code execution with a client call stops with the code still open. The "
+    "request that brings the client's results must name the container. If the log did not keep "
+    "the id, the record is flagged: an earlier reply's id may be another container, and without "
+    "the open call the model would redo the work without its files. Containers expire, so an old "
+    "record can be well formed and still not resume.",
+    "The client's stream accumulator lost the container, which arrives in `message_delta`.",
+    provider_errors=("container_id is required when there are pending tool uses",),
+    strategies={"restore": "Copy the newest container id that the log holds for the same reply."},
+    example=ex.anthropic(
+        ex.ASK,
+        ex.assistant(
+            ex.server_tool_use("bash_code_execution"),
+            ex.tool_use(),
+            container={"id": "container_1"},
+        ),
+        ex.user(ex.tool_result()),
+    ),
+)
+
+
+@RULE.check(Anthropic, "turn_of")
+def check(outline: Anthropic) -> Iterator[Fault]:
+    last, named = outline.turns[-1], outline.request.get("container")
+    if last.is_reply or last.blocked or text_of(named) or dig(named, "id"):
+        return
+    reply = outline.replies[-1] if outline.replies else None
+    if reply is None or reply.turns[-1] is not last:
+        return
+    running = [call for call in outline.open_server_calls(reply) if call.name in CODE_TOOLS]
+    running += [call for call in outline.programmatic if call.step is last.step and not call.doom]
+    if not running:
+        return
+    message = "The request names no container for this open code"
+    if container := outline.newest_container(reply):
+        at = ("container", "id") if isinstance(named, dict) else ("container",)
+        restore = Fix("restore", LOSSLESS, [Set(at, container["id"])], restores=True)
+        expiry = text_of(container.get("expires_at"))[:40]
+        message += f"; the stored one was to expire at {expiry}." if expiry else "."
+        yield RULE.fault(running[0].path, message, restore, call=running[0])
+    else:
+        yield RULE.fault(running[0].path, f"{message}, and the log holds none.", call=running[0])

@@ -1,0 +1,73 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from transcript_rules.dialects.anthropic import SERVER, Anthropic
+from transcript_rules.dialects.blocks import CALL, TEXT, Turn
+from transcript_rules.edits import Remove, Set
+from transcript_rules.faults import Fault, Fix
+from transcript_rules.findings import ERROR, INVENTS, LOSSLESS, WARNING
+from transcript_rules.rules import examples as ex
+from transcript_rules.rules.rule import Rule
+from transcript_rules.values import MARKER
+
+RULE = Rule(
+    "empty-content",
+    "A message or block holds nothing, where the provider wants something.",
+    "For Anthropic, whitespace counts as nothing too, except beside a call or other text of "
+    "the assistant, where it is a warning. A Chat message with only `refusal` or `audio` is a "
+    "warning. A history with no messages is flagged.",
+    "A stream opened a block and never filled it, or a tool returned nothing.",
+    provider_errors=(
+        "text content blocks must be non-empty",
+        "must contain non-whitespace text",
+        "user messages must have non-empty content",
+        "content cannot be empty if `is_error` is true",
+        "at least one message is required",
+        "Invalid value for 'content': expected a string, got null",
+        "content': empty array",
+        "Assistant message must have either content or tool_calls",
+        "Missing required parameter: 'input[N].content'",
+        "contents.parts must not be empty",
+        "must include at least one parts field",
+        "required oneof field 'data' must have one initialized field",
+        "The content field in the Message object at messages.N is empty",
+        "The text field in the ContentBlock object at messages.N.content.N is blank",
+    ),
+    strategies={
+        "remove": "Remove the block or the message.",
+        "respell": "Write the form of nothing that the provider takes.",
+        "placeholder": "Give a failed result a marked text.",
+    },
+    example=ex.anthropic(ex.ASK, ex.assistant(ex.text(""), ex.tool_use())),
+)
+_NO_DETAILS = f"{MARKER} The tool reported an error and no text. Its outcome is unknown."
+
+
+@RULE.check(Anthropic, "blanks")
+def blank_text(outline: Anthropic) -> Iterator[Fault]:
+    says_more = {turn: _says_more(turn) for turn in {turn for turn, _ in outline.blanks}}
+    for turn, block in outline.blanks:
+        severity = WARNING if block.value and says_more[turn] else ERROR
+        remove = Fix("remove", LOSSLESS, [Remove(block.path)])
+        yield RULE.fault(block.path, "This text is blank.", remove, severity=severity)
+
+
+def _says_more(turn: Turn) -> bool:
+    return turn.is_reply and any(
+        block.kind in (CALL, SERVER) or (block.kind == TEXT and block.value.strip())
+        for block in turn.blocks
+    )
+
+
+@RULE.check(Anthropic, "results")
+def silent_failure(outline: Anthropic) -> Iterator[Fault]:
+    for result in outline.results:
+        value = result.value
+        if (
+            value.get("is_error") is True
+            and not result.kind
+            and value.get("content") in (None, "", [])
+        ):
+            add = Fix("placeholder", INVENTS, [Set(outline.content_path(result), _NO_DETAILS)])
+            yield RULE.fault(result.path, "This error result is empty.", add, call=result.call)

@@ -1,0 +1,57 @@
+"""The two rules for the `id` of a Responses item, which is not the id that links a call."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from transcript_rules.dialects.responses import FAKE_ID, REFERENCE, Item, Responses, needs_id
+from transcript_rules.edits import Remove
+from transcript_rules.faults import Fault, Fix
+from transcript_rules.findings import LOSSLESS
+from transcript_rules.rules import examples as ex
+from transcript_rules.rules.rule import Rule
+
+_REMOVE_ID = "Remove the `id`. An item that cannot stand without one flags the record."
+DUPLICATE = Rule(
+    "duplicate-item-id",
+    "Two Responses items have the same `id`.",
+    "The API takes each stored item once.",
+    "A reply was appended to the history twice, as after a retry.",
+    provider_errors=("Duplicate item found with id",),
+    strategies={"drop-copy": "Remove an exact copy.", "remove": _REMOVE_ID},
+    example=ex.responses(ex.ASK, ex.FUNCTION_CALL, ex.FUNCTION_CALL, ex.FUNCTION_OUTPUT),
+)
+INVALID = Rule(
+    "invalid-item-id",
+    "A Responses item has an `id` that OpenAI did not issue.",
+    "A function call's id must begin with `fc`, and any id may hold only letters, digits, `_` "
+    "and `-`. The Agents SDK's stand-in, `__fake_id__`, is refused too.",
+    "The item came from another provider or from a Chat Completions backend.",
+    provider_errors=("Expected an ID that begins with", "Expected an ID that contains letters"),
+    strategies={"remove": _REMOVE_ID},
+    example=ex.responses(ex.ASK, ex.FUNCTION_CALL | {"id": "toolu_1"}, ex.FUNCTION_OUTPUT),
+)
+_LEGAL = re.compile(r"[A-Za-z0-9_-]+")
+
+
+def _remove_id(item: Item) -> Fix | None:
+    return None if needs_id(item) else Fix("remove", LOSSLESS, [Remove((*item.path, "id"))])
+
+
+@DUPLICATE.check(Responses, "id_clashes")
+def duplicates(outline: Responses) -> Iterator[Fault]:
+    for first, item in outline.id_clashes:
+        adds_nothing = first.value == item.value or item.type == REFERENCE
+        drop = Fix("drop-copy", LOSSLESS, [Remove(item.path)]) if adds_nothing else _remove_id(item)
+        yield DUPLICATE.fault(item.path, "This item has the id of an earlier one.", drop)
+
+
+@INVALID.check(Responses, "with_ids")
+def invalid(outline: Responses) -> Iterator[Fault]:
+    for item in () if outline.target == "deepseek" else outline.with_ids:
+        id = item.id
+        is_legal = isinstance(id, str) and id != FAKE_ID and _LEGAL.fullmatch(id)
+        if not is_legal or (item.type == "function_call" and not id.startswith("fc")):
+            message = "The id of this item is not one that the API issues."
+            yield INVALID.fault(item.path, message, _remove_id(item), call=item.call)

@@ -1,0 +1,150 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from transcript_rules.dialects.anthropic import Anthropic
+from transcript_rules.dialects.bedrock import Bedrock
+from transcript_rules.dialects.chat import LEGACY, OpenAIChat
+from transcript_rules.dialects.gemini import Gemini
+from transcript_rules.dialects.responses import Responses
+from transcript_rules.dialects.responses_items import TEXT_OUTPUTS
+from transcript_rules.edits import Edit, Move, Place, Remove, Set, Wrapper, after
+from transcript_rules.faults import Fault, Fix
+from transcript_rules.findings import LOSSLESS
+from transcript_rules.outline import Outline, Result, spelt_out
+from transcript_rules.rules import examples as ex
+from transcript_rules.rules.rule import Rule
+from transcript_rules.rules.shape.blank_keys import has_blank_key
+from transcript_rules.values import Json, dig, text_of, to_text
+
+RULE = Rule(
+    "malformed-result",
+    "A result's content is not in a form that the dialect takes.",
+    "Plain data is written as JSON text, or wrapped where the dialect wants an object. Media "
+    "that a result cannot hold move to the user's content after the results. Media in the "
+    "result of a call that code made flag the record.",
+    "A tool's return value was stored as it was, without being serialised.",
+    provider_errors=(
+        "all content must be type `text` if `is_error` is true",
+        "messages with role 'function' must have a 'name'",
+        "Image URLs are only allowed for messages with role 'user'",
+        "Missing required parameter: 'input[N].output'",
+    ),
+    strategies={
+        "respell": "Encode or wrap the content, or mend the result's fields.",
+        "move": "Move its media to after the results.",
+    },
+    example=ex.chat(ex.ASK, ex.calls(), ex.tool({"high": "06:10"})),
+)
+_CHAT_MEDIA = ("image_url", "input_audio", "file")
+_RESPONSES_PARTS = ("input_", "output_text", "text", "encrypted_content")
+_ANTHROPIC_MEDIA = ("image", "document", "search_result")
+_ANTHROPIC_BLOCKS = ("text", "tool_reference", *_ANTHROPIC_MEDIA)
+
+
+def _fault(result: Result, what: str, edits: list[Edit] | None, strategy: str = "respell") -> Fault:
+    cure = Fix(strategy, LOSSLESS, edits) if edits else None
+    return RULE.fault(result.path, f"This result {what}.", cure, call=result.call)
+
+
+def _rewritten(outline: Outline, result: Result, content: Json) -> Fault:
+    edits: list[Edit] = [Set(outline.content_path(result), content)]
+    return _fault(result, "has content of a type that the API does not take", edits)
+
+
+def _types(content: list[Json]) -> list[str]:
+    return [text_of(dig(part, "type")) for part in content]
+
+
+@RULE.check(OpenAIChat, "results")
+def chat(outline: OpenAIChat) -> Iterator[Fault]:
+    for result in outline.results:
+        if result.kind == LEGACY and not result.name:
+            name = result.call and result.call.name
+            yield _fault(
+                result, "has no `name`", [Set((*result.path, "name"), name)] if name else None
+            )
+        content = result.value.get("content")
+        if content is None or type(content) is str:
+            continue
+        types = _types(content) if isinstance(content, list) else [""]
+        if not {*types} <= {"text", *_CHAT_MEDIA}:
+            yield _rewritten(outline, result, to_text(content))
+        elif {*types} - {"text"}:
+            end = outline.slot(result.step).path if result.step else after(result.path)
+            place = Place(end, Wrapper("role", "user", "content"))
+            at = outline.content_path(result)
+            media = [Move((*at, n), place) for n, kind in enumerate(types) if kind != "text"]
+            yield _fault(result, "holds media, which only a user's message may", [*media], "move")
+
+
+@RULE.check(Responses, "results")
+def responses(outline: Responses) -> Iterator[Fault]:
+    for result in outline.results:
+        output = result.value.get("output")
+        if type(output) is str or result.value["type"] not in TEXT_OUTPUTS:
+            continue
+        if not isinstance(output, list) or not all(
+            kind.startswith(_RESPONSES_PARTS) for kind in _types(output)
+        ):
+            yield _rewritten(outline, result, "" if output is None else to_text(output))
+
+
+@RULE.check(Anthropic, "results")
+def anthropic(outline: Anthropic) -> Iterator[Fault]:
+    from_code = set(outline.programmatic)
+    for result in outline.results:
+        value = result.value
+        if value.get("type") != "tool_result":
+            continue
+        if value.get("status") is not None and value.get("is_error") is not None:
+            spare = "status" if value["is_error"] and value["status"] != "failed" else "is_error"
+            yield _fault(
+                result, "has both `status` and `is_error`", [Remove((*result.path, spare))]
+            )
+        content = value.get("content")
+        if content is None or type(content) is str:
+            continue
+        if not isinstance(content, list) or not all(_types(content)):
+            is_block = isinstance(content, dict) and content.get("type") in _ANTHROPIC_BLOCKS
+            yield _rewritten(outline, result, [content] if is_block else to_text(content))
+        elif (others := {*_types(content)} - {"text"}) and result.call in from_code:
+            yield _fault(result, "answers running code with more than text", None)
+        elif others and value.get("is_error") is True:
+            last = result.step.results[-1] if result.step else result
+            place = outline.place_for_text(last) if len(last.path) > 2 else None
+            at = outline.content_path(result)
+            moves: list[Edit] = [
+                Move((*at, number), place)
+                for number, kind in enumerate(_types(content))
+                if place and kind in _ANTHROPIC_MEDIA
+            ]
+            yield _fault(result, "is an error and holds more than text", moves, "move")
+
+
+@RULE.check(Gemini, "results")
+def gemini(outline: Gemini) -> Iterator[Fault]:
+    for result in outline.results:
+        response = result.value.get("response")
+        if not isinstance(response, dict):
+            yield _rewritten(outline, result, {} if response is None else {"output": response})
+
+
+@RULE.check(Bedrock, "results")
+def bedrock(outline: Bedrock) -> Iterator[Fault]:
+    for result in outline.results:
+        content = result.value.get("content")
+        if not isinstance(content, list):
+            yield _rewritten(outline, result, [] if content is None else [_as_block(content)])
+        elif any(_as_block(block) is not block for block in content):
+            yield _rewritten(outline, result, [_as_block(block) for block in content])
+
+
+def _as_block(value: Json) -> Json:
+    """The value itself if Converse takes it as a block of a result, else a text block."""
+    if not isinstance(value, dict):
+        return {"text": spelt_out(value)}
+    data = value.get("json")
+    if data is not None and (not isinstance(data, dict) or has_blank_key(data)):
+        return {"text": to_text(data)}
+    return value

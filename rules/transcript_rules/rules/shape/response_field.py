@@ -1,0 +1,26 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from transcript_rules.dialects.anthropic import Anthropic
+from transcript_rules.faults import Fault
+from transcript_rules.findings import NOTE
+from transcript_rules.rules import examples as ex
+from transcript_rules.rules.rule import Rule
+
+RULE = Rule(
+    "response-field",
+    "An Anthropic message keeps fields of its response, such as `id`, `usage` or `stop_reason`.",
+    "The API refuses them in a request, but in a log they are evidence that other rules use. "
+    "`fix` keeps them and `export` removes them. It is noted once for a record.",
+    "Whole responses were appended to the history.",
+    severity=NOTE,
+    provider_errors=("messages.N.id: Extra inputs",),
+    example=ex.anthropic(ex.ASK, ex.assistant("06:10.", stop_reason="end_turn")),
+)
+
+
+@RULE.check(Anthropic, "stored_replies")
+def check(outline: Anthropic) -> Iterator[Fault]:
+    path = (outline.key, outline.stored_replies[0])
+    yield RULE.fault(path, "This message keeps response fields, which a request must leave out.")
