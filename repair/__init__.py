@@ -1,0 +1,56 @@
+"""Check and repair stored LLM conversations, one at a time or in bulk."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from repair.api import check, fix, run
+    from repair.errors import JobError
+    from repair.job.summary import Summary
+    from transcript_rules.findings import Finding
+    from transcript_rules.history import NoHistory
+    from transcript_rules.outcome import Outcome as Result
+    from transcript_rules.streams import Reply, assemble
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Finding",
+    "JobError",
+    "NoHistory",
+    "Reply",
+    "Result",
+    "Summary",
+    "assemble",
+    "check",
+    "fix",
+    "run",
+]
+
+# Imported on first use, so that `--help` loads nothing but click.
+_HOMES = {
+    "Finding": "transcript_rules.findings:Finding",
+    "JobError": "repair.errors:JobError",
+    "NoHistory": "transcript_rules.history:NoHistory",
+    "Reply": "transcript_rules.streams:Reply",
+    "Result": "transcript_rules.outcome:Outcome",
+    "Summary": "repair.job.summary:Summary",
+    "assemble": "transcript_rules.streams:assemble",
+    "check": "repair.api:check",
+    "fix": "repair.api:fix",
+    "run": "repair.api:run",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'repair' has no attribute {name!r}")
+        module, attribute = _HOMES[name].split(":")
+        value = globals()[name] = getattr(import_module(module), attribute)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

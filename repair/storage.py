@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, BinaryIO, cast
 
 import msgspec
@@ -52,6 +54,19 @@ def remote(url: str) -> tuple[Any, str]:
         raise JobError(f"{url}: {error}") from None
     except ValueError as error:
         raise JobError(f"{url}: {error}") from None
+
+
+@contextmanager
+def store_errors(location: str) -> Iterator[None]:
+    """A store that does not answer stops the job: it says nothing about the data."""
+    try:
+        yield
+    except (FileNotFoundError, JobError):
+        raise
+    except Exception as error:
+        if not is_url(location):
+            raise
+        raise JobError(f"{location}: {error}") from error
 
 
 def open_bytes(location: str) -> BinaryIO:

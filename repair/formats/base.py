@@ -18,14 +18,14 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Self
 
 import msgspec
-from transcript_rules.policy import Policy
 
-from repair.formats.limits import MAX_RECORD_SIZE
+from repair.formats.limits import MAX_RECORD_SIZE, parse
 from transcript_rules import engine, layouts
 from transcript_rules.findings import ERROR, Finding, Status
 from transcript_rules.history import History
 from transcript_rules.outcome import Outcome
-from transcript_rules.values import Json, Path, dumps, loads
+from transcript_rules.policy import Policy
+from transcript_rules.values import Json, Path, dumps
 
 if TYPE_CHECKING:
     from repair.formats.probe import Probe
@@ -84,7 +84,7 @@ class Record(msgspec.Struct, gc=False):
     def view(self) -> Json:
         """The parsed record. Raises `ValueError` if `raw` is not JSON."""
         if self.value is UNPARSED:
-            self.value = loads(self.raw or b"")
+            self.value = parse(self.raw or b"")
         return self.value
 
 
@@ -102,6 +102,8 @@ class Unreadable(msgspec.Struct, gc=False):
     """Its JSON view, if it parsed but holds no history."""
     fatal: bool = False
     """It stands for the rest of the file. The job makes this one when `read` raises."""
+    over_limit: bool = False
+    """It has `raw`, so that it can stay in its file, but `quarantine/` is not to hold it."""
 
 
 class Skipped(msgspec.Struct, gc=False):

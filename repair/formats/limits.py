@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from gc import get_referents
 
-from transcript_rules.values import Json, SpeltNumber
+from repair.errors import OverLimit
+from transcript_rules.values import Json, SpeltNumber, loads
 
 MAX_RECORD_SIZE = 256 << 20
 MAX_DEPTH = 200
@@ -13,6 +14,19 @@ TOO_DEEP = f"the record is nested more than {MAX_DEPTH} deep"
 
 def too_large(limit: int) -> str:
     return f"the record is over the limit of {limit:,} bytes (--max-record-size)"
+
+
+def parse(text: bytes | str) -> Json:
+    """The value that the text spells. Raises `ValueError`, which is `OverLimit` if too deep."""
+    try:
+        value = loads(text)
+    except ValueError as error:
+        if isinstance(error.__context__, RecursionError):
+            raise OverLimit(TOO_DEEP) from None
+        raise
+    if is_too_deep(value):
+        raise OverLimit(TOO_DEEP)
+    return value
 
 
 def is_too_deep(parsed: Json) -> bool:

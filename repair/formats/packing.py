@@ -54,7 +54,7 @@ def encoding_of(start: bytes) -> str | None:
 
 def _gunzip(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """Unlike a gzip file object, this gives up every byte that lies before a cut."""
-    from isal import igzip_lib
+    from isal import igzip_lib, isal_zlib
 
     member = None
     try:
@@ -68,7 +68,7 @@ def _gunzip(blocks: Iterable[bytes]) -> Iterator[bytes]:
                 data = b""
                 if member.eof:
                     data, member = member.unused_data, None
-    except igzip_lib.IsalError as error:
+    except isal_zlib.error as error:
         raise Damaged(f"the gzip data is corrupt ({error})") from None
     if member:
         raise Damaged("the gzip data is cut short")
@@ -133,6 +133,7 @@ def as_stream(blocks: Iterable[bytes]) -> io.BufferedIOBase:
 class _Packer(io.RawIOBase):
     def __init__(self, file: BinaryIO, packing: Packing) -> None:
         self._file = file
+        self._size = 0
         self._compressor = _compressor(packing.compression)
         self._recode: Callable[[bytes], bytes] = bytes
         if (encoding := packing.encoding) not in (None, "utf-8"):
@@ -140,6 +141,10 @@ class _Packer(io.RawIOBase):
             self._recode = lambda data: decode(data).encode(str(encoding), "surrogatepass")
         if encoding:
             self.write(codecs.BOM_UTF8)
+            self._size = 0
+
+    def tell(self) -> int:
+        return self._size
 
     def writable(self) -> bool:
         return True
@@ -147,6 +152,7 @@ class _Packer(io.RawIOBase):
     def write(self, data: Any) -> int:
         packed = self._recode(data)
         self._file.write(self._compressor.compress(packed) if self._compressor else packed)
+        self._size += len(data)
         return len(data)
 
     def close(self) -> None:

@@ -13,7 +13,7 @@ from functools import cached_property
 from repair.errors import Damaged
 from repair.formats.packing import BLOCK, PLAIN, Packing, as_stream, compression_of, encoding_of
 from repair.formats.probe import Probe
-from repair.storage import InputFile, is_url, open_bytes
+from repair.storage import InputFile, is_url, open_bytes, store_errors
 
 _HEAD = 256 << 10
 _LONGEST_HEAD = 16 << 20
@@ -29,6 +29,8 @@ class Source:
         self.file = file
         self.name = file.name
         self.saw_siblings = False
+        self.failed_by_chance = False
+        """Reading failed for a cause outside the file, such as its permissions."""
         self._neighbours = neighbours
         self._on_read = on_read
         self._furthest = 0
@@ -36,7 +38,7 @@ class Source:
     @cached_property
     def _start(self) -> tuple[Packing, bytes, bool]:
         """The packing, the first of the content, and whether that is all of it."""
-        with open_bytes(self.file.location) as stored:
+        with store_errors(self.file.location), open_bytes(self.file.location) as stored:
             start = stored.read(min(self.file.size + 1, _HEAD))
         compression = compression_of(start)
         if len(start) == self.file.size and not compression and not encoding_of(start):
@@ -74,7 +76,7 @@ class Source:
 
     def _stored_blocks(self, start: int, size: int, report: bool = True) -> Iterator[bytes]:
         self._furthest = max(self._furthest, start)
-        with open_bytes(self.file.location) as stored:
+        with store_errors(self.file.location), open_bytes(self.file.location) as stored:
             stored.seek(start)
             while block := stored.read(size):
                 start += len(block)

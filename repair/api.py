@@ -1,0 +1,86 @@
+"""The library's functions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from repair.formats.base import Reading
+from repair.job.options import make_options, make_reading
+from repair.job.summary import Summary
+from transcript_rules import engine, layouts
+from transcript_rules.findings import Finding, Status
+from transcript_rules.history import History, NoHistory
+from transcript_rules.outcome import Outcome
+from transcript_rules.values import Json
+
+Location = str | os.PathLike[str]
+
+
+def check(
+    record: Json,
+    *,
+    dialect: str | None = None,
+    target: str | None = None,
+    path: str | None = None,
+    ignore: Iterable[str] = (),
+) -> list[Finding]:
+    """The faults of a request body, a list of messages, or a row that holds either.
+
+    Raises `NoHistory` if the record holds no history that we know: that is never called clean.
+    """
+    reading = make_reading(dialect=dialect, target=target, path=path, ignore=ignore)
+    return engine.check(_locate(record, reading), reading.policy)
+
+
+def fix(
+    record: Json,
+    *,
+    dialect: str | None = None,
+    target: str | None = None,
+    path: str | None = None,
+    ignore: Iterable[str] = (),
+    strategy: Mapping[str, str] | None = None,
+    lossless: bool = False,
+) -> Outcome:
+    """Repair a record if it needs it. It is never mutated; the result shares its sound parts."""
+    reading = make_reading(
+        dialect=dialect,
+        target=target,
+        path=path,
+        ignore=ignore,
+        strategy=strategy,
+        lossless=lossless,
+    )
+    try:
+        return engine.fix(_locate(record, reading), reading.policy)
+    except NoHistory as error:
+        return Outcome(Status.UNREADABLE, record, [], reason=str(error))
+
+
+def _locate(record: Json, reading: Reading) -> History:
+    if reading.each:
+        raise ValueError("a path with [] names several records: pass them one at a time")
+    return layouts.locate(record, dialect=reading.policy.dialect, path=reading.path)
+
+
+def run(
+    inputs: Location | Iterable[Location],
+    *,
+    out: Location,
+    config: Location | None = None,
+    **options: Any,
+) -> Summary:
+    """The `fix` command. Its options are keywords, with underscores for hyphens.
+
+    A settings file is read only if `config` names one. Raises `ValueError` for a bad option, and
+    `JobError` if the job cannot start or finish.
+    """
+    from repair.job.config import with_config
+    from repair.job.run import run_job
+
+    settings = with_config("fix", {"out": out, **options}, config)
+    settings.pop("as_json", None)
+    arguments = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    return run_job(arguments, make_options("fix", **settings)).summary

@@ -1,0 +1,107 @@
+"""The options that commands share, and the way from them to a finished job."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import click
+
+from repair.cli.terminal import emit, progress_bar
+from repair.errors import JobError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def reading_options(command: Command) -> Command:
+    return _together(
+        click.option(
+            "--dialect", metavar="NAME", help="How histories are spelt. Default: recognised."
+        ),
+        click.option(
+            "--target", metavar="NAME", help="Where they will be replayed, such as azure."
+        ),
+        click.option(
+            "--path",
+            metavar="A.B",
+            help="Where the history is in a record. In turns[].query, each element is a record.",
+        ),
+        click.option("--ignore", metavar="RULE", multiple=True, help="Leave out a rule."),
+        click.option(
+            "--strategy",
+            metavar="RULE=NAME",
+            multiple=True,
+            help="Use another repair. Every rule has flag.",
+        ),
+        click.option(
+            "--lossless", is_flag=True, help="Neither invent nor remove content: flag instead."
+        ),
+        click.option("--exclude", metavar="GLOB", multiple=True, help="Leave out files."),
+        click.option(
+            "--max-record-size", metavar="SIZE", help="The largest record. Default: 256MB."
+        ),
+        click.option(
+            "--config",
+            metavar="FILE",
+            help="Settings. Default: the nearest transcript-repair.toml or pyproject.toml.",
+        ),
+    )(command)
+
+
+def job_options(command: Command) -> Command:
+    return _together(
+        click.argument("inputs", metavar="INPUT...", nargs=-1, required=True),
+        reading_options,
+        click.option("--prune", is_flag=True, help="Delete the outputs of inputs that have gone."),
+        click.option(
+            "--workers",
+            metavar="N",
+            type=click.IntRange(min=1),
+            help="Local processes. Default: the usable cores.",
+        ),
+        click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster."),
+        click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON."),
+    )(command)
+
+
+@contextmanager
+def user_errors() -> Iterator[None]:
+    """While options are checked, a `ValueError` is the user's to mend."""
+    try:
+        yield
+    except ValueError as error:
+        raise JobError(str(error)) from None
+
+
+def settings_for(command: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user gave, over those of the settings file."""
+    from repair.job.config import find_config, with_config
+
+    given = {name: value for name, value in parameters.items() if value not in (None, False, ())}
+    return with_config(command, given, given.pop("config", None) or find_config())
+
+
+def run_command(command: str, inputs: tuple[str, ...], parameters: dict[str, Any]) -> None:
+    """Run a job, print its result, and exit with its code."""
+    from repair.cli.results import describe
+    from repair.job.options import make_options
+    from repair.job.run import run_job
+
+    with user_errors():
+        settings = settings_for(command, parameters)
+        as_json = settings.pop("as_json", False)
+        options = make_options(command, **settings)
+    with progress_bar() as on_progress:
+        finished = run_job(inputs, options, on_progress)
+    emit([finished.summary.to_json()] if as_json else describe(finished, inputs, parameters))
+    click.get_current_context().exit(finished.summary.exit_code)

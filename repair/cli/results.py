@@ -1,0 +1,145 @@
+"""A finished job, for a person: the first faults, the totals, and what to run next."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from repair.cli.terminal import coloured, counted, printable
+from repair.job.inputs import PIPED
+from repair.job.run import Finished
+from repair.job.summary import FAULTS_KEPT, Fault, Summary
+from repair.storage import InputFile, is_url
+
+_STATUSES = ("clean", "repaired", "repairable", "flagged", "unreadable")
+_SEVERITIES = ("error", "warning", "note")
+_OF_READING = ("dialect", "target", "path", "ignore", "strategy", "max_record_size", "config")
+_OF_THE_JOB = (*_OF_READING, "exclude")
+
+
+def describe(finished: Finished, inputs: tuple[str, ...], given: dict[str, Any]) -> Iterator[str]:
+    faults = _worth_showing(finished)
+    sections = [
+        list(_faults(finished, faults)),
+        list(_by_rule(finished)),
+        list(_totals(finished.summary)),
+        list(_next_steps(finished, faults, inputs, given)),
+    ]
+    for number, section in enumerate(filter(None, sections)):
+        if number:
+            yield ""
+        yield from section
+
+
+def _worth_showing(finished: Finished) -> list[Fault]:
+    tally = finished.tally
+    if finished.options.command == "check":
+        return [*tally.errors, *tally.warnings][:FAULTS_KEPT]
+    return tally.remaining[:FAULTS_KEPT]
+
+
+def _faults(finished: Finished, faults: list[Fault]) -> Iterator[str]:
+    for fault in faults:
+        where = click.style(printable(_path(finished.inputs[fault.source])), bold=True)
+        rule = coloured(fault.rule, "warning" if fault in finished.tally.warnings else "error")
+        mark = " [flagged]" if fault.status == "flagged" else ""
+        yield f"{where}:{fault.position} {rule} {printable(fault.message)}{mark}"
+    if len(faults) == FAULTS_KEPT:
+        out = finished.options.out
+        rest = f"{printable(_short(out))}/findings has all" if out else "--out DIR writes all"
+        yield f"These are the first {FAULTS_KEPT}; {rest}."
+
+
+def _by_rule(finished: Finished) -> Iterator[str]:
+    rules, severities = finished.summary.rules, finished.tally.severities
+    if not rules:
+        return
+    width = max(len("Rule"), *map(len, rules))
+    yield click.style(f"{'Rule':{width}}  Severity  {'Records':>9}", bold=True)
+    for rule in sorted(rules, key=lambda rule: _SEVERITIES.index(severities[rule])):
+        severity = coloured(f"{severities[rule]:8}", severities[rule])
+        yield f"{rule:{width}}  {severity}  {rules[rule]:9,}"
+
+
+def _totals(summary: Summary) -> Iterator[str]:
+    files = summary.files
+    counts = [
+        coloured(f"{count:,} {status}", status)
+        for status in _STATUSES
+        if (count := getattr(summary, status))
+    ]
+    scope = f"{counted(summary.records, 'record')} in {counted(files.read + files.reused, 'file')}"
+    yield f"{scope}: {', '.join(counts)}." if counts else f"{scope}."
+    if summary.not_checked:
+        yield (
+            f"Not checked: {counted(summary.not_checked, 'clean record')} whose pairing cannot "
+            "be judged, as with tool use written as plain text."
+        )
+    if files.reused:
+        yield f"Reused: {counted(files.reused, 'file')}, unchanged since an earlier run."
+    if files.skipped:
+        yield f"Skipped: {counted(files.skipped, 'file')} (excluded, sidecars, or not logs)."
+    if summary.other_traffic:
+        yield f"Skipped: {counted(summary.other_traffic, 'log item')} with no conversation."
+    if summary.retained:
+        yield (
+            f"Kept: the outputs of {counted(summary.retained, 'earlier input')}, not in these "
+            "totals. --prune deletes them."
+        )
+    for name, reason in summary.left_alone.items():
+        yield f"{coloured('Left alone:', 'warning')} {printable(name)}, as {reason}."
+
+
+def _next_steps(
+    finished: Finished, faults: list[Fault], inputs: tuple[str, ...], given: dict[str, Any]
+) -> Iterator[str]:
+    summary, options = finished.summary, finished.options
+    out = printable(_short(options.out)) if options.out else None
+    steps = []
+    if summary.repairable:
+        words = ["fix", *inputs, *_repeated(given, _OF_THE_JOB), "--out", "repaired"]
+        steps.append(("To repair", _command(words)))
+    for fault in faults[:1]:
+        file = finished.inputs[fault.source]
+        if not file.stamp.startswith(PIPED) and fault.status != "unreadable":
+            key = f"{file.location.rpartition('/')[2]}:{fault.position}"
+            words = ["show", _path(file), key, *_repeated(given, _OF_READING)]
+            steps.append(("To look at one", _command(words)))
+        if fault.status != "unreadable":
+            steps.append(("About a rule", _command(["rules", fault.rule])))
+    if options.out and options.in_place:
+        steps.append(("To undo", _command(["undo", _short(options.out)])))
+    elif out:
+        steps.append(
+            ("Tables", out) if options.command == "check" else ("Cleaned", f"{out}/cleaned")
+        )
+    if out and (summary.flagged or summary.unreadable):
+        steps.append(("Flagged or unreadable", f"{out}/quarantine"))
+    width = max((len(label) for label, _ in steps), default=0) + 1
+    for label, text in steps:
+        yield f"{label + ':':{width}} {text}"
+
+
+def _repeated(given: dict[str, Any], names: tuple[str, ...]) -> Iterator[str]:
+    for name in names:
+        values = given.get(name) or ()
+        for value in values if isinstance(values, tuple) else (values,):
+            yield from (f"--{name.replace('_', '-')}", value)
+    if given.get("lossless"):
+        yield "--lossless"
+
+
+def _command(words: list[str]) -> str:
+    return printable(shlex.join(["transcript-repair", *words]))
+
+
+def _path(file: InputFile) -> str:
+    return file.name if file.stamp.startswith(PIPED) else _short(file.location)
+
+
+def _short(location: str) -> str:
+    return location if is_url(location) else location.removeprefix(os.getcwd() + os.sep)

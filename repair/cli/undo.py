@@ -1,0 +1,33 @@
+from __future__ import annotations
+
+import click
+
+from repair.cli.terminal import coloured, counted, emit, printable
+
+
+@click.command()
+@click.argument("out", metavar="DIR")
+def undo(out: str) -> None:
+    """Put back what `fix --in-place` replaced.
+
+    DIR is that job's --out. A file that has changed since is left alone, and the exit code is 1.
+    """
+    from repair.job import in_place
+    from repair.job.run import system_errors
+    from repair.storage import absolute
+
+    with system_errors():
+        restored, refused = in_place.undo(absolute(out))
+    emit(
+        [
+            *(f"{coloured('restored', 'clean')} {printable(file)}" for file in restored),
+            *(
+                f"{coloured('refused', 'error')} {printable(f'{file}: {reason}')}"
+                for file, reason in refused.items()
+            ),
+            f"Restored {counted(len(restored), 'file')}."
+            if restored or refused
+            else "There is nothing to undo.",
+        ]
+    )
+    click.get_current_context().exit(1 if refused else 0)

@@ -1,0 +1,1 @@
+"""The batch job: it finds inputs, shares them out, and commits what the workers write."""

@@ -1,0 +1,68 @@
+"""A Dask cluster. Its workers read and write the store themselves, and only counts come back."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from typing import Any
+
+from repair.errors import JobError
+from repair.job import progress
+from repair.job.executors import Executor, Task
+from repair.job.plan import product_digest
+
+_SECONDS_TO_CONNECT = 10
+_SECONDS_FOR_A_WORKER = 300
+
+
+class Cluster(Executor):
+    def __init__(self, address: str, listener: progress.Listener | None) -> None:
+        super().__init__(listener)
+        try:
+            import distributed
+        except ImportError:
+            raise JobError(
+                "--scheduler needs the dask extra: pip install 'transcript-repair[dask]'"
+            ) from None
+        self._dask = distributed
+        self._address = address
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # We say what failed, once.
+        try:
+            self._client = distributed.Client(
+                address, timeout=_SECONDS_TO_CONNECT, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise JobError(f"cannot reach the scheduler at {address}: {error}") from None
+        self.workers = max(len(self._client.nthreads()), 1)
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def run(self, tasks: Sequence[Task]) -> list[Any]:
+        if not tasks:
+            return []
+        results: list[Any] = [None] * len(tasks)
+        try:
+            self._client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
+            waiting = {
+                self._client.submit(_run, call, product_digest(), pure=False, priority=size): index
+                for index, (call, size) in enumerate(tasks)
+            }
+            for future in self._dask.as_completed(waiting, loop=self._client.loop):
+                index = waiting.pop(future)
+                results[index] = future.result()
+                future.release()  # Else the task would run again if its worker died later.
+                if self.listener:
+                    self.listener(tasks[index][1])
+        except self._dask.KilledWorker:
+            raise JobError("one task killed several workers, perhaps for lack of memory") from None
+        except (CancelledError, TimeoutError, ConnectionError) as error:
+            raise JobError(f"the cluster at {self._address} failed: {error}") from None
+        return results
+
+
+def _run(call: Callable[[], Any], version: str) -> Any:
+    if version != product_digest():
+        raise JobError("a worker has another version of transcript-repair than this machine")
+    return call()

@@ -1,0 +1,47 @@
+"""Where tasks run. An executor only schedules: the tasks are the same everywhere."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from repair.job import progress
+from repair.job.options import Options
+
+Task = tuple[Callable[[], Any], int]
+"""A call that can be pickled, and the bytes of input that it stands for."""
+
+
+class Executor:
+    """Runs tasks one after another in this process, which keeps a debugger useful."""
+
+    workers = 1
+
+    def __init__(self, listener: progress.Listener | None) -> None:
+        self.listener = listener
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Leave no task running."""
+
+    def run(self, tasks: Sequence[Task]) -> list[Any]:
+        """The tasks' results, in their order. The first failure is raised."""
+        token = progress.listener.set(self.listener)
+        try:
+            return [call() for call, _ in tasks]
+        finally:
+            progress.listener.reset(token)
+
+
+def executor_for(options: Options, listener: progress.Listener | None) -> Executor:
+    if options.scheduler:
+        from repair.job.cluster import Cluster
+
+        return Cluster(options.scheduler, listener)
+    if options.workers > 1:
+        from repair.job.pool import Pool
+
+        return Pool(options.workers, listener)
+    return Executor(listener)

@@ -1,0 +1,144 @@
+"""Gives every piece of an input its verdict. Nothing in the data makes this raise."""
+
+from __future__ import annotations
+
+import errno
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO
+
+from repair.errors import Damaged, JobError, OverLimit
+from repair.formats.base import (
+    UNPARSED,
+    Format,
+    Piece,
+    Reading,
+    Record,
+    Skipped,
+    Unreadable,
+    Verdict,
+)
+from repair.formats.limits import TOO_DEEP, is_too_deep
+from repair.formats.registry import recognise
+from repair.formats.source import Source
+from transcript_rules import layouts
+from transcript_rules.findings import Status
+from transcript_rules.history import NoHistory, Refused
+from transcript_rules.outcome import Outcome
+
+Store = Callable[[Record, Outcome], tuple[Outcome, Any]]
+"""Gives a judged record the form in which it is written, and may revise its outcome."""
+
+_OF_THE_MACHINE = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENOMEM, errno.EROFS}
+_NO_LABELS = layouts.Labels(None, None, None, None)
+
+
+class Unrecognised(Format):
+    """Stands in for the format of a file that has none, or that cannot be opened."""
+
+    error: Exception
+
+    def read(self) -> Iterator[Piece]:
+        raise self.error
+
+    def write(self, verdicts: Iterator[Verdict], out: BinaryIO) -> None:
+        pass
+
+
+def open_format(source: Source, reading: Reading) -> Format:
+    try:
+        return recognise(source, reading)
+    except Exception as error:
+        unknown = Unrecognised("unknown", source, reading)
+        unknown.error = error
+        return unknown
+
+
+def pieces(format: Format) -> Iterator[Piece]:
+    """What the format reads, and then one `Unreadable` for the rest if it cannot go on."""
+    last: Record | Unreadable | None = None
+    try:
+        for piece in format.read():
+            if type(piece) is not Skipped:
+                last = piece  # type: ignore[assignment]
+            yield piece
+    except Exception as error:
+        position = last.position if last else format.span.lines_before
+        offset = 0
+        if last and last.offset is not None:
+            offset = last.offset + len(last.raw or b"")
+        format.source.failed_by_chance = isinstance(error, OSError)
+        yield Unreadable(position + 1, cause_of(error), offset=offset, fatal=True)
+
+
+def cause_of(error: Exception) -> str:
+    """Why data could not be read. An error that is the machine's is raised again."""
+    if isinstance(error, JobError | MemoryError) or getattr(error, "errno", 0) in _OF_THE_MACHINE:
+        raise error
+    if isinstance(error, Damaged | NoHistory | OverLimit | Refused):
+        return str(error)
+    if isinstance(error, json.JSONDecodeError):
+        fault = error.msg.removesuffix(" at").removesuffix(" starting")
+        return f"not JSON: {fault[:1].lower()}{fault[1:]} at character {error.pos + 1:,}"
+    if isinstance(error, UnicodeDecodeError):
+        return f"not UTF-8 at byte {error.start + 1:,}: save the file as UTF-8"
+    if isinstance(error, OSError) and error.strerror:
+        return f"the file cannot be read: {error.strerror}"
+    return f"reading failed with {type(error).__name__}: {error}"
+
+
+def store_in(format: Format) -> Store:
+    """Records go back into the format that they came from, which may refuse a repair."""
+
+    def store(record: Record, outcome: Outcome) -> tuple[Outcome, Any]:
+        if outcome.patch or outcome.status is Status.REPAIRED:
+            return outcome, format.store(record, outcome)
+        return outcome, None
+
+    return store
+
+
+def judge(format: Format, piece: Piece, store: Store) -> Verdict:
+    """The verdict on a piece. A `Record` in it has its labels."""
+    if not isinstance(piece, Record):
+        return Verdict(piece, isinstance(piece, Skipped) or format.keeps_in_place(piece))
+    try:
+        if piece.value is not UNPARSED and is_too_deep(piece.value):
+            raise OverLimit(TOO_DEEP)
+        outcome = format.judge(piece)
+        if piece.labels is None:
+            piece.labels = layouts.labels(piece.view())
+    except Exception as error:
+        unreadable = _unreadable(piece, error)
+        return Verdict(unreadable, format.keeps_in_place(unreadable))
+    stored = None
+    if outcome.status is not Status.FLAGGED:
+        try:
+            outcome, stored = store(piece, outcome)
+        except Exception as error:
+            outcome = outcome.refused(piece.view(), cause_of(error))
+    keep = outcome.status is not Status.FLAGGED or format.keeps_in_place(piece)
+    return Verdict(piece, keep, stored, outcome)
+
+
+def _unreadable(record: Record, error: Exception) -> Unreadable:
+    labels = record.labels or _NO_LABELS
+    if isinstance(error, NoHistory) and record.labels is None and record.value is not UNPARSED:
+        labels = layouts.labels(record.value)
+    over_limit = isinstance(error, OverLimit)
+    return Unreadable(
+        record.position,
+        cause_of(error),
+        record.raw,
+        record.offset,
+        record.handle,
+        labels.id,
+        UNPARSED if over_limit else record.value,
+        over_limit=over_limit,
+    )
+
+
+def id_of(piece: Record | Unreadable, source: str) -> str:
+    """The piece's own id, or else its key."""
+    own = piece.id if isinstance(piece, Unreadable) else piece.labels and piece.labels.id
+    return own or f"{source}:{piece.position}"

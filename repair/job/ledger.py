@@ -1,0 +1,141 @@
+"""Accounts for every record: the counts, its table rows, and its change or its quarantine."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Callable
+
+from repair.formats.base import UNPARSED, Format, Record, Unreadable, Verdict
+from repair.job.judging import id_of
+from repair.job.summary import FAULTS_KEPT, Fault, Tally
+from repair.job.tables import ConversationRow, FindingRow, RowSink, as_line
+from transcript_rules.findings import ERROR, WARNING, Status
+from transcript_rules.outcome import Outcome
+from transcript_rules.values import Json, Object, dumps
+
+Sinks = Callable[[str], RowSink]
+"""Where lines go, by kind: `conversations`, `findings`, `changes` or `quarantine`."""
+
+
+class Ledger:
+    def __init__(self, format: Format, sinks: Sinks | None, applies_repairs: bool) -> None:
+        self.tally = Tally()
+        self.changed = False
+        self.broke_off = False
+        self.last_position = 0
+        self._format = format
+        self._source = format.source.name
+        self._sinks = sinks
+        self._applies_repairs = applies_repairs
+        self._add_row = sinks("conversations").write if sinks else None
+
+    def enter(self, verdict: Verdict) -> None:
+        piece, outcome = verdict.piece, verdict.outcome
+        if isinstance(piece, Record):
+            assert outcome is not None
+            self._enter_record(piece, outcome)
+        elif isinstance(piece, Unreadable):
+            self._enter_unreadable(piece)
+        else:
+            self.tally.other_traffic += piece.counted
+            return
+        self.last_position = piece.position
+
+    def _enter_record(self, record: Record, outcome: Outcome) -> None:
+        status, statuses = outcome.status, self.tally.statuses
+        if status is Status.REPAIRED and not self._applies_repairs:
+            status = Status.REPAIRABLE
+        statuses[status] = statuses.get(status, 0) + 1
+        if not outcome.checked and status is Status.CLEAN:
+            self.tally.not_checked += 1
+        rules = self._count_findings(record, outcome, status) if outcome.findings else []
+        if self._add_row is None:
+            return
+        labels, id = record.labels, id_of(record, self._source)
+        assert labels is not None
+        row = ConversationRow(
+            id,
+            self._source,
+            record.position,
+            self._format.name,
+            outcome.dialect,
+            labels.model,
+            labels.task,
+            labels.score,
+            status,
+            outcome.messages,
+            outcome.calls,
+            rules,
+        )
+        self._add_row(as_line(row))
+        if rules or status is not Status.CLEAN:
+            self._write_details(record, outcome, id)
+
+    def _count_findings(self, record: Record, outcome: Outcome, status: Status) -> list[str]:
+        tally = self.tally
+        for finding in outcome.findings:
+            tally.note_severity(finding.rule, finding.severity)
+            if finding.severity in (ERROR, WARNING):
+                faults = tally.errors if finding.severity == ERROR else tally.warnings
+                self._keep_fault(faults, record.position, finding.rule, finding.message, status)
+            if finding.severity == ERROR and status is Status.FLAGGED:
+                reason = outcome.reason or finding.message
+                self._keep_fault(tally.remaining, record.position, finding.rule, reason, status)
+        rules = sorted({finding.rule for finding in outcome.findings})
+        for rule in rules:
+            tally.rules[rule] = tally.rules.get(rule, 0) + 1
+        return rules
+
+    def _keep_fault(
+        self, faults: list[Fault], position: int, rule: str, message: str, status: Status
+    ) -> None:
+        """One line for each rule of a record, so that no record fills the terminal."""
+        if len(faults) < FAULTS_KEPT and not any(
+            fault.position == position and fault.rule == rule for fault in faults
+        ):
+            message = message.encode("utf-8", "backslashreplace").decode()
+            faults.append(Fault(self._source, position, rule, message, status))
+
+    def _write_details(self, record: Record, outcome: Outcome, id: str) -> None:
+        assert self._sinks is not None
+        add_finding, source = self._sinks("findings").write, self._source
+        for f in outcome.findings:
+            cause = (f.rule, f.severity, f.path, f.message, f.tool, f.repair, f.effect)
+            add_finding(as_line(FindingRow(id, source, record.position, *cause)))
+        key = {"id": id, "source": source, "position": record.position}
+        if outcome.status is Status.FLAGGED:
+            head = {**key, "status": "flagged", "reason": outcome.reason}
+            self._quarantine(head, self._format.redacted(record.view()))
+        elif self._applies_repairs and (outcome.patch or outcome.status is Status.REPAIRED):
+            self.changed = True
+            change = {**key, "patch": outcome.patch, "undo": outcome.undo}
+            self._sinks("changes").write(self._format.encode(change) + b"\n")
+
+    def _enter_unreadable(self, piece: Unreadable) -> None:
+        status, statuses = Status.UNREADABLE, self.tally.statuses
+        statuses[status] = statuses.get(status, 0) + 1
+        self.broke_off |= piece.fatal
+        for faults in (self.tally.errors, self.tally.remaining):
+            self._keep_fault(faults, piece.position, status, piece.reason, status)
+        if self._add_row is None:
+            return
+        key = (id_of(piece, self._source), self._source, piece.position)
+        unknown = (None, None, None, None)
+        self._add_row(
+            as_line(ConversationRow(*key, self._format.name, *unknown, status, None, None, []))
+        )
+        head: Object = dict(zip(("id", "source", "position"), key, strict=True))
+        head |= {"status": "unreadable", "reason": piece.reason, "offset": piece.offset}
+        if piece.value is not UNPARSED:
+            self._quarantine(head, self._format.redacted(piece.value))
+            return
+        if piece.raw is not None and not piece.over_limit:
+            head["raw_base64"] = b64encode(piece.raw.removesuffix(b"\n")).decode()
+        self._quarantine(head)
+
+    def _quarantine(self, head: Object, record: Json = UNPARSED) -> None:
+        assert self._sinks is not None
+        line = dumps(head)
+        if record is not UNPARSED:
+            line = b'%s,"record":%s}' % (line[:-1], self._format.encode(record))
+        self._sinks("quarantine").write(line + b"\n")

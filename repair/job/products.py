@@ -1,0 +1,133 @@
+"""What a command makes of an input's judged records, under `cleaned/`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, BinaryIO, ClassVar
+
+from repair.formats.base import Format, Record, Verdict
+from repair.formats.packing import PLAIN
+from repair.job.judging import id_of, store_in
+from repair.job.options import Options
+from repair.job.tables import RecordRow, RowSink, TableWriter, as_line
+from transcript_rules.outcome import Outcome
+
+
+class Product:
+    """What `check` makes: nothing. It still asks the format whether it could store each repair."""
+
+    applies_repairs: ClassVar[bool] = False
+    may_be_empty = True
+
+    def __init__(self, format: Format, options: Options) -> None:
+        self.format = format
+        self.options = options
+        self.store: Callable[[Record, Outcome], tuple[Outcome, Any]] = store_in(format)
+
+    def name(self, stem: str) -> str | None:
+        """The file's name. `stem` is the input's without its extensions, if that is unique."""
+        return None
+
+    def write(self, verdicts: Iterator[Verdict], file: BinaryIO) -> None:
+        raise NotImplementedError
+
+    def from_lines(self, file: BinaryIO) -> AbstractContextManager[RowSink] | None:
+        """For a file that is not its parts end to end: what makes it from `write_part`'s lines."""
+        return None
+
+    def write_part(self, verdicts: Iterator[Verdict], file: BinaryIO) -> None:
+        """Write for one span of an input that workers share."""
+        self.write(verdicts, file)
+
+    def _named(self, stem: str, suffix: str) -> str:
+        name = self.format.source.name
+        return name if name.endswith(suffix) else stem + suffix
+
+
+class SameFormat(Product):
+    """The input again, in its own format and packing."""
+
+    applies_repairs = True
+
+    def __init__(self, format: Format, options: Options) -> None:
+        super().__init__(format, options)
+        self.may_be_empty = format.may_be_empty or format.cleaned_suffix is not None
+
+    def name(self, stem: str) -> str:
+        suffix = self.format.cleaned_suffix
+        return self._named(stem, suffix) if suffix else self.format.source.name
+
+    def write(self, verdicts: Iterator[Verdict], file: BinaryIO) -> None:
+        packing = PLAIN if self.format.cleaned_suffix else self.format.source.packing
+        if packing == PLAIN:
+            self.format.write(verdicts, file)
+            return
+        with packing.pack(file) as content:
+            self.format.write(verdicts, content)
+            wrote_nothing = not content.tell()
+        if wrote_nothing and not self.may_be_empty:
+            file.seek(0)
+            file.truncate()
+
+
+class Lines(Product):
+    """Each sound record as zero or more lines of JSON. As it stands, this is `--format jsonl`."""
+
+    applies_repairs = True
+    suffix: ClassVar[str] = ".jsonl"
+
+    def __init__(self, format: Format, options: Options) -> None:
+        super().__init__(format, options)
+        self.store = self.lines
+
+    def lines(self, record: Record, outcome: Outcome) -> tuple[Outcome, list[bytes]]:
+        """The record's lines, each with its newline. Raise `Refused` to flag a broken record."""
+        return outcome, [self.text(record, outcome) + b"\n"]
+
+    def text(self, record: Record, outcome: Outcome) -> bytes:
+        row = self.format.as_row(record, outcome.record)
+        if record.raw is not None and row is record.value:
+            text = record.raw.strip()
+            if b"\n" not in text:
+                return text
+        return self.format.encode(row)
+
+    def name(self, stem: str) -> str:
+        return self._named(stem, self.suffix)
+
+    def write(self, verdicts: Iterator[Verdict], file: BinaryIO) -> None:
+        with self.from_lines(file) or nullcontext(file) as sink:
+            self.write_part(verdicts, sink)
+
+    def write_part(self, verdicts: Iterator[Verdict], file: RowSink) -> None:
+        for verdict in verdicts:
+            for line in verdict.stored or ():
+                file.write(line)
+
+
+class RecordTable(Lines):
+    """`--format parquet`."""
+
+    suffix = ".parquet"
+
+    def lines(self, record: Record, outcome: Outcome) -> tuple[Outcome, list[bytes]]:
+        source = self.format.source.name
+        text = self.text(record, outcome).decode("utf-8", "surrogatepass")
+        key = (id_of(record, source), source, record.position)
+        return outcome, [as_line(RecordRow(*key, outcome.dialect, outcome.status, text))]
+
+    def from_lines(self, file: BinaryIO) -> TableWriter:
+        return TableWriter(file, RecordRow)
+
+
+_PRODUCTS: dict[tuple[str, str], type[Product]] = {
+    ("check", "source"): Product,
+    ("fix", "source"): SameFormat,
+    ("fix", "jsonl"): Lines,
+    ("fix", "parquet"): RecordTable,
+}
+
+
+def product_for(format: Format, options: Options) -> Product:
+    return _PRODUCTS[options.command, options.format](format, options)

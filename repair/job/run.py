@@ -1,0 +1,197 @@
+"""One job, from its arguments to `_SUCCESS`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import accumulate
+
+import msgspec
+
+from repair.errors import JobError
+from repair.formats.base import Span
+from repair.job import tasks
+from repair.job.claim import claimed
+from repair.job.executors import Executor, Task, executor_for
+from repair.job.folder import SUCCESS, Folder, open_folder
+from repair.job.in_place import Journal
+from repair.job.inputs import PIPED, Listing
+from repair.job.options import Options
+from repair.job.plan import Batch, Plan, digest
+from repair.job.receipts import Archive, Done
+from repair.job.summary import Files, Summary, Tally, add_up
+from repair.storage import InputFile, is_url
+
+Arguments = Iterable[str | os.PathLike[str]]
+OnProgress = Callable[[int, int], None]
+"""Hears the bytes read so far, and the bytes to read in all."""
+
+
+class Finished(msgspec.Struct):
+    """A job whose tables are complete."""
+
+    options: Options
+    summary: Summary
+    tally: Tally
+    inputs: dict[str, InputFile]
+    """This run's, by `source`, for `lookup.reread`. One replaced in place is its original."""
+    gone: list[str] = []
+    """Sources that may have rows in the tables but are no part of this run."""
+
+    @property
+    def digest(self) -> str:
+        """The same for two runs into one folder if their inputs and settings are."""
+        stamps = (text for file in self.inputs.values() for text in (file.name, file.stamp))
+        return digest(Plan([], self.options).settings, *stamps)
+
+
+LAST_STEPS: list[Callable[[Finished, Folder], None]] = []
+"""Each runs over the finished tables, before `summary.json` and `_SUCCESS` are written."""
+
+
+def run_job(
+    arguments: Arguments, options: Options, on_progress: OnProgress | None = None
+) -> Finished:
+    """Raises `JobError` if the job cannot start or finish."""
+    with system_errors(), ExitStack() as stack:
+        listing = list_inputs(arguments, options, stack)
+        bar = _Bar(on_progress)
+        executor = executor_for(options, on_progress and bar.advance)
+        if options.out is not None:
+            return _run_into_folder(listing, options, executor, bar)
+        plan = Plan(listing.files, options)
+        with executor:
+            done = _execute(plan, plan.batches(()), options, executor, bar)
+        return _finished(plan, options, done, Files(len(done), 0, listing.skipped))
+
+
+@contextmanager
+def system_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        raise JobError(f"{where}{error.strerror or error}") from error
+
+
+def list_inputs(arguments: Arguments, options: Options, scratch: ExitStack) -> Listing:
+    listing = Listing(options.exclude, options.out, scratch)
+    for argument in arguments:
+        listing.add(argument)
+    if not listing.files:
+        skipped = f": {listing.skipped:,} files are excluded or have no log's extension"
+        raise JobError(f"found no input{skipped * bool(listing.skipped)}")
+    piped = any(file.stamp.startswith(PIPED) for file in listing.files)
+    if options.scheduler and piped:
+        raise JobError("a cluster cannot read this machine's pipe: name files instead")
+    if options.in_place and (piped or any(is_url(file.location) for file in listing.files)):
+        raise JobError("--in-place takes local files only")
+    return listing
+
+
+def _run_into_folder(listing: Listing, options: Options, executor: Executor, bar: _Bar) -> Finished:
+    with ExitStack() as workers, open_folder(str(options.out)) as folder:
+        workers.enter_context(executor)
+        # Workers stop first: the folder is not let go while any of them may write to it.
+        with claimed(folder, options.command), workers:
+            journal = Journal(folder)
+            journal.begin()
+            files = [*map(journal.as_before, listing.files)] if options.in_place else listing.files
+            plan, archive = Plan(files, options), Archive(folder)
+            gone = {} if options.prune else archive.gone(plan.files)
+            plan.avoid(gone)
+            folder.remove([SUCCESS, "summary.json"])
+            reused = archive.settle(plan.settings, plan.files, plan.is_unchanged, options.prune)
+            fresh = _execute(plan, plan.batches(reused), options, executor, bar)
+            workers.close()
+            done = reused | fresh
+            archive.sweep(done, options.prune)
+            counts = Files(len(fresh), len(reused), listing.skipped)
+            finished = _finished(plan, options, done, counts)
+            finished.gone = sorted(gone)
+            left_alone = _replace_inputs(finished, done, journal) if options.in_place else {}
+            finished.summary = msgspec.structs.replace(
+                finished.summary, retained=len(gone), left_alone=left_alone
+            )
+            _conclude(finished, folder)
+            return finished
+
+
+def _replace_inputs(finished: Finished, done: dict[str, Done], journal: Journal) -> dict[str, str]:
+    left_alone = {}
+    for name, file in finished.inputs.items():
+        if reason := journal.replace(file, done[name]):
+            left_alone[name] = reason
+        else:
+            finished.inputs[name] = journal.as_before(file)
+    return left_alone
+
+
+def _conclude(finished: Finished, folder: Folder) -> None:
+    folder.make("quarantine")
+    if finished.options.command != "check":
+        folder.make("cleaned")
+        folder.make("changes")
+    for step in LAST_STEPS:
+        step(finished, folder)
+    folder.write("summary.json", finished.summary.to_json().encode() + b"\n")
+    folder.clear_scratch()
+    folder.write(SUCCESS, b"")
+
+
+class _Bar:
+    def __init__(self, on_progress: OnProgress | None) -> None:
+        self.total = self._read = 0
+        self._on_progress = on_progress
+
+    def advance(self, size: int) -> None:
+        self._read += size
+        if self._on_progress:
+            self._on_progress(self._read, self.total)
+
+
+def _execute(
+    plan: Plan, batches: list[Batch], options: Options, executor: Executor, bar: _Bar
+) -> dict[str, Done]:
+    """Number the lines before each span, run spans and batches side by side, join the spans."""
+    bar.total = sum(batch.size for batch in batches)
+    cuts = [(batch, plan.spans(batch, executor.workers, bar.total)) for batch in batches]
+    whole = [batch for batch, spans in cuts if not spans]
+    shared = [(batch, spans) for batch, spans in cuts if spans]
+    counting = [(batch.files[0], span) for batch, spans in shared for span in spans[:-1]]
+    counts = iter(executor.run([(partial(tasks.lines_in, *each), 0) for each in counting]))
+    work: list[Task] = [(partial(tasks.run_batch, batch, options), batch.size) for batch in whole]
+    for batch, spans in shared:
+        lines_before = accumulate([next(counts) for _ in spans[:-1]], initial=0)
+        for span, lines in zip(spans, lines_before, strict=True):
+            call = partial(tasks.run_span, batch, Span(span.start, span.end, lines), options)
+            work.append((call, (span.end or batch.size) - span.start))
+    results = iter(executor.run(work))
+    inputs = [next(results) for _ in whole]
+    joins: list[Task] = [
+        (partial(tasks.join_spans, batch, [next(results) for _ in spans], options), 0)
+        for batch, spans in shared
+    ]
+    return {done.name: done for group in (*inputs, *executor.run(joins)) for done in group}
+
+
+def _finished(plan: Plan, options: Options, done: dict[str, Done], files: Files) -> Finished:
+    tally = add_up(done[name].tally for name in plan.files)
+    count = tally.statuses.get
+    summary = Summary(
+        command=options.command,
+        records=sum(tally.statuses.values()),
+        clean=count("clean", 0),
+        repaired=count("repaired", 0),
+        repairable=count("repairable", 0),
+        flagged=count("flagged", 0),
+        unreadable=count("unreadable", 0),
+        not_checked=tally.not_checked,
+        other_traffic=tally.other_traffic,
+        rules=dict(sorted(tally.rules.items(), key=lambda item: (-item[1], item[0]))),
+        files=files,
+        settings={**options.that_shape_output(), "exclude": list(options.exclude)},
+    )
+    return Finished(options, summary, tally, plan.files)

@@ -1,0 +1,99 @@
+"""What a job found, in numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+FORMAT_VERSION = 1
+FAULTS_KEPT = 20
+
+
+class Fault(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """A line for the terminal: a finding, or why a record is unreadable."""
+
+    source: str
+    position: int
+    rule: str
+    message: str
+    status: str
+
+
+class Tally(msgspec.Struct, omit_defaults=True):
+    """The counts of one input, or of several. It stays small, however many records they hold."""
+
+    statuses: dict[str, int] = {}
+    not_checked: int = 0
+    other_traffic: int = 0
+    rules: dict[str, int] = {}
+    """The number of records with each rule."""
+    severities: dict[str, str] = {}
+    """The worst severity that each rule had."""
+    errors: list[Fault] = []
+    warnings: list[Fault] = []
+    remaining: list[Fault] = []
+    """The first few of each. The last are the errors of flagged and unreadable records."""
+
+    def note_severity(self, rule: str, severity: str) -> None:
+        if self.severities.get(rule) != "error" and (
+            severity != "note" or rule not in self.severities
+        ):
+            self.severities[rule] = severity
+
+
+def add_up(tallies: Iterable[Tally]) -> Tally:
+    total = Tally()
+    for tally in tallies:
+        total.not_checked += tally.not_checked
+        total.other_traffic += tally.other_traffic
+        for status, count in tally.statuses.items():
+            total.statuses[status] = total.statuses.get(status, 0) + count
+        for rule, count in tally.rules.items():
+            total.rules[rule] = total.rules.get(rule, 0) + count
+            total.note_severity(rule, tally.severities[rule])
+        total.errors += tally.errors[: FAULTS_KEPT - len(total.errors)]
+        total.warnings += tally.warnings[: FAULTS_KEPT - len(total.warnings)]
+        total.remaining += tally.remaining[: FAULTS_KEPT - len(total.remaining)]
+    return total
+
+
+class Files(msgspec.Struct, frozen=True):
+    read: int
+    reused: int
+    """Unchanged since an earlier run into the same folder, whose outputs stand."""
+    skipped: int
+    """Found in a folder but not read: sidecars, excluded files, and those that are not logs."""
+
+
+class Summary(msgspec.Struct, frozen=True, kw_only=True):
+    """What `summary.json` holds. The five statuses add up to `records`."""
+
+    format_version: int = FORMAT_VERSION
+    command: str
+    records: int
+    clean: int = 0
+    repaired: int = 0
+    repairable: int = 0
+    flagged: int = 0
+    unreadable: int = 0
+    not_checked: int
+    """Clean records whose pairing cannot be judged."""
+    other_traffic: int
+    """Entries of a log that are no model call. They are not records."""
+    rules: dict[str, int]
+    files: Files
+    retained: int = 0
+    """Inputs of earlier runs that have gone, and whose outputs stay."""
+    left_alone: dict[str, str] = {}
+    """The inputs that `--in-place` did not replace, each with the reason."""
+    settings: dict[str, Any]
+
+    @property
+    def exit_code(self) -> int:
+        """1 if something broken remains, else 0."""
+        return int(bool(self.repairable or self.flagged or self.unreadable or self.left_alone))
+
+    def to_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self)).decode()

@@ -1,0 +1,130 @@
+"""The parquet tables: their columns, and a writer that holds one row group at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any, BinaryIO, Protocol, Self
+
+import msgspec
+
+
+class ConversationRow(msgspec.Struct, gc=False):
+    id: str
+    source: str
+    position: int
+    format: str | None
+    dialect: str | None
+    model: str | None
+    task: str | None
+    score: float | None
+    status: str
+    messages: int | None
+    calls: int | None
+    rules: list[str]
+
+
+class FindingRow(msgspec.Struct, gc=False):
+    id: str
+    source: str
+    position: int
+    rule: str
+    severity: str
+    path: str
+    message: str
+    tool: str | None
+    repair: str | None
+    effect: str | None
+
+
+class RecordRow(msgspec.Struct, gc=False):
+    """A row of `--format parquet`."""
+
+    id: str
+    source: str
+    position: int
+    dialect: str | None
+    status: str
+    record: str
+
+
+TABLES: dict[str, type[msgspec.Struct]] = {"conversations": ConversationRow, "findings": FindingRow}
+
+_GROUP_BYTES = 8 << 20
+_encode = msgspec.json.Encoder().encode
+
+
+class RowSink(Protocol):
+    def write(self, line: bytes, /) -> object: ...
+
+
+def as_line(row: msgspec.Struct) -> bytes:
+    """A row as a line of JSON, the form in which rows travel to a `TableWriter`."""
+    try:
+        return _encode(row) + b"\n"
+    except UnicodeEncodeError:  # A log's ids and names may hold lone surrogates; parquet may not.
+        return as_line(type(row)(*map(_encodable, msgspec.structs.astuple(row))))
+
+
+def _encodable(value: object) -> object:
+    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
+
+
+def schema_of(row: type[msgspec.Struct]) -> Any:
+    import pyarrow as pa
+
+    types: dict[object, Any] = {list[str]: pa.list_(pa.string())}
+    for kind, arrow in ((str, pa.string()), (int, pa.int64()), (float, pa.float64())):
+        types[kind] = types[kind | None] = arrow
+    return pa.schema([(field.name, types[field.type]) for field in msgspec.structs.fields(row)])
+
+
+class TableWriter:
+    """Arrow builds the columns from JSON lines: from Python lists, it would import pandas.
+
+    The file depends on the rows alone, not on how many workers made them.
+    """
+
+    def __init__(self, file: BinaryIO, row: type[msgspec.Struct]) -> None:
+        import pyarrow.parquet as pq
+
+        self._schema = schema_of(row)
+        self._writer = pq.ParquetWriter(file, self._schema, compression="zstd")
+        self._lines = bytearray()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if failure is None:
+                self._flush()
+        finally:
+            self._writer.close()
+
+    def write(self, line: bytes) -> None:
+        self._lines += line
+        if len(self._lines) >= _GROUP_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        import pyarrow as pa
+        from pyarrow import json
+
+        lines, self._lines = self._lines, bytearray()
+        if lines:
+            read = json.ReadOptions(use_threads=False, block_size=len(lines))
+            parse = json.ParseOptions(explicit_schema=self._schema)
+            self._writer.write_table(json.read_json(pa.BufferReader(lines), read, parse))
+
+
+def copy_rows_of(sources: Collection[str], table: BinaryIO, out: BinaryIO) -> None:
+    """Copy a table file with only the rows of some inputs."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    file = pq.ParquetFile(table)
+    with pq.ParquetWriter(out, file.schema_arrow, compression="zstd") as writer:
+        for index in range(file.num_row_groups):
+            rows = file.read_row_group(index, use_threads=False)
+            wanted = [source in sources for source in rows["source"].to_pylist()]
+            writer.write_table(rows.filter(pa.array(wanted, pa.bool_())))

@@ -1,0 +1,158 @@
+"""The functions that workers run, here or on a cluster. Each may safely run twice."""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, BinaryIO
+
+import msgspec
+
+from repair.formats.base import Span
+from repair.formats.jsonl import count_lines
+from repair.formats.packing import BLOCK
+from repair.formats.source import Source
+from repair.job.folder import SCRATCH, Folder, Staged, open_folder
+from repair.job.judging import open_format
+from repair.job.options import Options
+from repair.job.plan import Batch
+from repair.job.products import product_for
+from repair.job.receipts import Done, Receipt, table_files
+from repair.job.summary import add_up
+from repair.job.tables import TABLES, RowSink, TableWriter
+from repair.job.work import Drafts, work_on
+from repair.storage import InputFile, is_url, store_errors
+
+
+class Fragment(msgspec.Struct):
+    """What came of one span: its counts, and each kind of output's scratch file and name."""
+
+    done: Done
+    scratch: dict[str, str]
+    names: dict[str, str]
+
+
+@contextmanager
+def _few_collections() -> Iterator[None]:
+    """Parsed JSON has no cycles, yet by default each large record sets off several collections."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_few_collections()
+def run_batch(batch: Batch, options: Options) -> list[Done]:
+    indices = range(len(batch.files))
+    if options.out is None:
+        return [work_on(batch, index, options, None)[0] for index in indices]
+    with open_folder(options.out) as folder:
+        inputs: list[Done] = []
+        staged: list[Staged] = []
+        with _tables(folder, batch, staged) as tables:
+            for index in indices:
+                with Drafts(folder, tables) as drafts:
+                    done, names = work_on(batch, index, options, drafts)
+                done.outputs = dict.fromkeys(names.values(), "")
+                inputs.append(done)
+                staged += [(drafts.paths[kind], name) for kind, name in names.items()]
+        return _commit(folder, batch, inputs, staged)
+
+
+def lines_in(file: InputFile, span: Span) -> int:
+    return count_lines(Source(file), span)
+
+
+@_few_collections()
+def run_span(batch: Batch, span: Span, options: Options) -> Fragment:
+    if options.out is None:
+        return Fragment(work_on(batch, 0, options, None, span)[0], {}, {})
+    with open_folder(options.out) as folder:
+        with Drafts(folder, {}) as drafts:
+            done, names = work_on(batch, 0, options, drafts, span)
+        scratch = {kind: f"{SCRATCH}/{batch.part}-{span.start}-{kind}.tmp" for kind in names}
+        folder.commit([(drafts.paths[kind], name) for kind, name in scratch.items()])
+    return Fragment(done, scratch, names)
+
+
+def join_spans(batch: Batch, fragments: list[Fragment], options: Options) -> list[Done]:
+    """Make of an input's fragments the very files that one worker would have written."""
+    parts = [fragment.done for fragment in fragments]
+    done = msgspec.structs.replace(
+        parts[0],
+        stamp=min(part.stamp for part in parts),
+        tally=add_up(part.tally for part in parts),
+        not_in_place=next((part.not_in_place for part in parts if part.not_in_place), None),
+        outputs={},
+    )
+    if options.out is None:
+        return [done]
+    names = {kind: name for fragment in fragments for kind, name in fragment.names.items()}
+    if options.in_place and "changes" not in names:
+        names.pop("cleaned", None)
+    staged: list[Staged] = []
+    with open_folder(options.out) as folder, store_errors(folder.root):
+        with _tables(folder, batch, staged) as tables:
+            for kind, name in names.items():
+                scratch = [each.scratch[kind] for each in fragments if kind in each.scratch]
+                if kind in tables:
+                    _copy_lines(folder, scratch, tables[kind])
+                else:
+                    staged.append((_joined(folder, scratch, kind, batch, options), name))
+                    done.outputs[name] = ""
+        return _commit(folder, batch, [done], staged)
+
+
+def _joined(folder: Folder, parts: list[str], kind: str, batch: Batch, options: Options) -> str:
+    path = folder.stage()
+    with open(path, "wb") as file, open_format(Source(batch.files[0]), options.reading) as format:
+        if kind == "cleaned" and (table := product_for(format, options).from_lines(file)):
+            with table as sink:
+                _copy_lines(folder, parts, sink)
+            return path
+    # A cluster may run this again and need the first part. Here, it can be taken over uncopied.
+    if not options.scheduler and not is_url(folder.root):
+        os.replace(folder.location(parts[0]), path)
+        parts = parts[1:]
+    with open(path, "ab") as file:
+        for name in parts:
+            with folder.open(name) as part:
+                shutil.copyfileobj(part, file, BLOCK)
+    return path
+
+
+def _copy_lines(folder: Folder, parts: list[str], sink: RowSink) -> None:
+    for name in parts:
+        part: Any = folder.open(name)
+        with io.BufferedReader(part, BLOCK) as lines:
+            for line in lines:
+                sink.write(line)
+
+
+@contextmanager
+def _tables(folder: Folder, batch: Batch, staged: list[Staged]) -> Iterator[dict[str, RowSink]]:
+    with ExitStack() as stack:
+        tables: dict[str, RowSink] = {}
+        for (table, row), name in zip(TABLES.items(), table_files(batch.part), strict=True):
+            staged.append((folder.stage(), name))
+            file: BinaryIO = stack.enter_context(open(staged[-1][0], "wb"))
+            tables[table] = stack.enter_context(TableWriter(file, row))
+        yield tables
+
+
+def _commit(folder: Folder, batch: Batch, inputs: list[Done], staged: list[Staged]) -> list[Done]:
+    receipt = Receipt(batch.part, batch.settings, inputs)
+    receipt.save(folder)
+    stamps = dict(zip((name for _, name in staged), folder.commit(staged), strict=True))
+    for done in inputs:
+        done.outputs = {name: stamps[name] for name in done.outputs}
+    receipt.tables = {name: stamps[name] for name in table_files(batch.part)}
+    receipt.committed = True
+    receipt.save(folder)
+    return inputs
