@@ -131,3 +131,8 @@ def test_a_training_row_ends_on_the_model():
     assert trimmed.record == {"messages": [user(), assistant()]}
     assert [finding.effect for finding in trimmed.findings] == ["removes"]
     assert example(user()).status == "flagged"
+
+
+def test_a_plain_request_to_claude_is_already_anthropic():
+    record = {"model": "claude-sonnet-4-5", "max_tokens": 9, "messages": [user()]}
+    assert exported(record, "anthropic", model=None).record == record

@@ -72,3 +72,11 @@ def test_sendable_responses_keeps_only_the_nulls_that_are_required():
     code = {"type": "code_interpreter_call", "id": "ci_1", "code": "1", "outputs": None}
     items = [{**user(), "status": None}, {"type": "ghost_snapshot"}, code]
     assert sendable({"input": items}, "openai-responses") == {"input": [user(), code]}
+
+
+def test_a_datasets_columns_are_not_taken_for_request_fields():
+    row = {"system": "Be brief.", "messages": [user()], "metadata": {"n": 1}, "reasoning": "Hm."}
+    system = {"role": "system", "content": "Be brief."}
+    assert sendable(row, "openai-chat") == {"messages": [system, user()]}
+    request = {"messages": [user()], "metadata": {"user_id": "u"}}
+    assert sendable(request, "anthropic") == request

@@ -27,6 +27,10 @@ _LEFT_BEHIND = frozenset(
         "missing-tool-config",
         "leading-assistant",
         "stale-reasoning",
+        "orphan-reasoning",
+        "unsigned-reasoning",
+        "unresolvable-reference",
+        "misplaced-system",
         "invalid-item-id",
     }
 )
@@ -135,7 +139,7 @@ class _Draft(History):
 class _Export:
     def __init__(self, history: History, destination: Destination, policy: Policy) -> None:
         self.history, self.destination, self.policy = history, destination, policy
-        source, context = history.dialects[0].name, history.context
+        source, context = _source(history, destination), history.context
         self.root = pointer(history.path_in_record((history.dialects[0].key,)))
         self.converts = source != destination.dialect
         self.target = policy.target or (None if self.converts else context.target)
@@ -143,7 +147,7 @@ class _Export:
             context = replace(context, moot=context.moot | _LEFT_BEHIND, sending=False)
         draft = _Draft(history, context)
         repaired = engine.fix(draft, replace(policy, target=None) if self.converts else policy)
-        self.outcome = replace(repaired, record=history.record, patch=[], undo=[])
+        self.outcome = replace(repaired, record=history.record, patch=[], undo=[], dialect=source)
         self.request: Object = {}
         if repaired.status is Status.FLAGGED:
             return
@@ -205,6 +209,14 @@ class _Export:
             return _flagged(outcome, self.history, reason)
         findings = [each for each in outcome.findings if each.rule not in self.policy.ignore]
         return replace(outcome, findings=findings)
+
+
+def _source(history: History, destination: Destination) -> str:
+    """Plain text fits Chat and Anthropic alike. A request to Claude need not be converted."""
+    names = [dialect.name for dialect in history.dialects]
+    to_claude = text_of(history.request.get("model")).startswith("claude")
+    stays = to_claude and destination.dialect == "anthropic" and "anthropic" in names
+    return "anthropic" if stays else names[0]
 
 
 def _flagged(outcome: Outcome, history: History, reason: str) -> Outcome:

@@ -46,5 +46,6 @@ def json_schema(schema: Json, depth: int = _DEEPEST) -> Json:
         elif value is not None or key in ("const", "default"):
             plain[key] = json_schema(value, depth - 1) if key in _SUBSCHEMAS else value
     if isinstance(kind := plain.get("type"), str):
-        plain["type"] = [kind.lower(), "null"] if plain.pop("nullable", None) else kind.lower()
+        nullable = kind.isupper() and plain.pop("nullable", None)
+        plain["type"] = [kind.lower(), "null"] if nullable else kind.lower()
     return plain

@@ -59,6 +59,12 @@ _NULL_IS_A_VALUE = {
     "image_generation_call": ("result",),
     "function": ("parameters", "strict"),
 }
+_COMMON_NAMES: dict[str, type] = {
+    **dict.fromkeys(("metadata", "reasoning", "thinking", "provider", "prompt", "text"), dict),
+    **dict.fromkeys(("audio", "image", "prediction", "labels", "config"), dict),
+    "store": bool,
+    "user": str,
+}
 _SDK_AIDS = ("parsed", "parsed_arguments", "parsed_output", "created_by")
 
 
@@ -66,12 +72,18 @@ def sendable(request: Object, dialect: str, *, training: bool = False) -> Object
     """A copy with only what the API takes. For `training`, messages also keep their `weight`."""
     if dialect == "bedrock" and request.get("model") and not request.get("modelId"):
         request = {**request, "modelId": request["model"]}
+    if _TIDIERS[dialect] is _chat_message and request.get("system"):  # A dataset's column.
+        system = {"role": "system", "content": request["system"]}
+        messages = list_of(request.get("messages"))
+        if dig(messages, 0, "content") != request["system"]:
+            request = {**request, "messages": [system, *messages]}
     known = _REQUEST_FIELDS[dialect].split()
     key = history_key(dialect)
     body = {}
     for name, value in request.items():
         value = decoded(value) or None if name == "tools" else value
-        if value is not None and (camel(name) if dialect == "gemini" else name) in known:
+        listed = (camel(name) if dialect == "gemini" else name) in known
+        if value is not None and listed and not _is_column(request, name, dialect):
             body[name] = value if name == key else _unpadded(value)
     if isinstance(body.get(key), list):
         tidy = _TIDIERS[dialect]
@@ -86,6 +98,19 @@ def sendable(request: Object, dialect: str, *, training: bool = False) -> Object
     elif _TIDIERS[dialect] is _chat_message and isinstance(body.get("tools"), list):
         body["tools"] = [_chat_tool(decoded(tool)) for tool in body["tools"]]
     return body
+
+
+def _is_column(request: Object, name: str, dialect: str) -> bool:
+    """Whether a field only shares its name with one of the API's."""
+    value = request[name]
+    if not isinstance(value, _COMMON_NAMES.get(name, object)):
+        return True
+    if name != "metadata":
+        return False
+    if dialect == "anthropic":
+        return not request[name].keys() <= {"user_id"}
+    allowed = dialect == "openai-responses" or request.get("store") is True
+    return not allowed or not all(isinstance(inner, str) for inner in request[name].values())
 
 
 def _unpadded(value: Json, depth: int = 12) -> Json:
@@ -123,7 +148,7 @@ def _chat_message(message: Object) -> Object:
     if dig(tidy, "audio", "id"):
         tidy["audio"] = {"id": tidy["audio"]["id"]}
     if isinstance(tidy.get("tool_calls"), list):
-        fields = ("id", "type", "function", "custom", "extra_content")
+        fields = ("id", "type", "function", "custom", "extra_content", "cache_control")
         calls = map(decoded, tidy["tool_calls"])
         tidy["tool_calls"] = [
             _only(call, fields) if isinstance(call, dict) else call for call in calls

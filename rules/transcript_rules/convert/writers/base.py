@@ -20,6 +20,7 @@ from transcript_rules.convert.neutral import (
     Turn,
 )
 from transcript_rules.findings import LOSSLESS
+from transcript_rules.rules.shape.malformed_arguments import WRAPPER_KEY
 from transcript_rules.values import MARKER, Json, Object, parse_object, to_text
 
 
@@ -157,7 +158,7 @@ class Writer(ABC):
             return parsed
         message = "Arguments that are not an object were wrapped in one."
         self.conversation.report(call.path, message, LOSSLESS)
-        return {"transcript_repair_raw": given}
+        return {WRAPPER_KEY: given}
 
     @staticmethod
     def arguments_text(call: Call) -> str:

@@ -65,7 +65,8 @@ class GeminiWriter(BlockWriter):
         return {"text": text}
 
     def media(self, media: Media) -> Object | None:
-        if not media.type.startswith(("image/", "audio/", "video/", "text/", PDF)):
+        linked_text = ("text/",) if media.url else ()  # Other text is written as text.
+        if not media.type.startswith(("image/", "audio/", "video/", PDF, *linked_text)):
             return None
         known = "*" not in media.type
         if media.url:
