@@ -105,7 +105,7 @@ class _Repair:
         return []
 
     def wants_repair(self, fault: Fault) -> bool:
-        if fault.severity is ERROR or fault.rule in self.policy.strategies:
+        if fault.severity is ERROR or fault.cures_error or fault.rule in self.policy.strategies:
             return True
         # A warning that only the repair brought about is the repair's to clear up.
         return RULES[fault.rule].clears_up and all(f.rule != fault.rule for f in self.as_read)

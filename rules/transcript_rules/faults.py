@@ -29,3 +29,5 @@ class Fault(msgspec.Struct):
     fixes: Sequence[Fix | None] = ()
     """The preferred fix first. None stands for a fix that this instance cannot have."""
     tool: str | None = None
+    cures_error: bool = False
+    """Its fix is applied even for a warning, since it is the best cure for another rule's error."""

@@ -10,6 +10,7 @@ import msgspec
 from transcript_rules.values import Json, Object, Path
 
 if TYPE_CHECKING:
+    from transcript_rules.exchanges.links import Link
     from transcript_rules.outline import Outline
 
 Origin = Callable[[Path], Path | None]
@@ -35,6 +36,10 @@ class Context(msgspec.Struct, frozen=True):
     """The request is about to be sent, so it may not end on an open call."""
     betas: str = ""
     """The value of the request's `anthropic-beta` header."""
+    links: tuple[Link, ...] = ()
+    """The earlier replies of the same log that the request replays."""
+    accepted: bool = False
+    """The provider answered the request."""
     moot: frozenset[str] = frozenset()
     """Rules that do not apply, because the log's owner mends those faults when it sends."""
 

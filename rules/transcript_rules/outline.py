@@ -117,6 +117,7 @@ class Outline:
     def __init__(self, request: Object, context: Context, target: str | None) -> None:
         self.request = request
         self.context = context
+        self.links = context.links
         self.target = target if target in self.targets else None
         messages = request.get(self.key)
         self.messages: list[Json] = messages if isinstance(messages, list) else []

@@ -2,6 +2,6 @@
 
 from __future__ import annotations
 
-from transcript_rules.rules.rule import Rule
+from transcript_rules.rules.exchanges import dropped_block, provider_refusal, reordered_reply
 
-RULES: tuple[Rule, ...] = ()
+RULES = (dropped_block.RULE, reordered_reply.RULE, provider_refusal.RULE)

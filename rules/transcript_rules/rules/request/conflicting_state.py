@@ -12,7 +12,6 @@ RULE = Rule(
     "A Responses request sets both `previous_response_id` and `conversation`.",
     "Each puts a stored history before the input. Which one was meant cannot be told.",
     "The client switched to conversations and kept chaining responses.",
-    provider_errors=("Mutually exclusive parameters",),
     example=ex.responses(ex.ASK, previous_response_id="resp_1", conversation="conv_1"),
 )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from transcript_rules.dialects.anthropic import CODE_TOOLS, Anthropic
 from transcript_rules.edits import Set
+from transcript_rules.exchanges.links import linked_container
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import LOSSLESS
 from transcript_rules.rules import examples as ex
@@ -46,7 +47,8 @@ def check(outline: Anthropic) -> Iterator[Fault]:
     if not running:
         return
     message = "The request names no container for this open code"
-    if container := outline.newest_container(reply):
+    stored = outline.newest_container(reply)
+    if container := linked_container(outline, reply.turns[0].first) or stored:
         at = ("container", "id") if isinstance(named, dict) else ("container",)
         restore = Fix("restore", LOSSLESS, [Set(at, container["id"])], restores=True)
         expiry = text_of(container.get("expires_at"))[:40]

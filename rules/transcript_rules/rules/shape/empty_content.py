@@ -26,6 +26,7 @@ RULE = Rule(
         "at least one message is required",
         "Invalid value for 'content': expected a string, got null",
         "content': empty array",
+        "for 'role:assistant' the following must be satisfied[('messages.N.content'",
         "Assistant message must have either content or tool_calls",
         "Missing required parameter: 'input[N].content'",
         "contents.parts must not be empty",

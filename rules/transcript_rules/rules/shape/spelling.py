@@ -14,7 +14,7 @@ MALFORMED_ITEM = Rule(
     "`output_text`. Anything else flags the record.",
     "The history was built by hand, or passed through a lossy serialiser.",
     provider_errors=(
-        "Input should be a valid list",
+        "content: Input should be a valid list",
         "expected one of a string or array of objects",
         "Missing required parameter: 'messages[N].content[N].type'",
         "Missing required parameter: 'messages[N].tool_calls[N].type'",
@@ -32,7 +32,7 @@ INVALID_ROLE = Rule(
     "`function` and `tool` are a warning before version 3.6.",
     "The history was written for another provider.",
     provider_errors=(
-        "Unexpected role",
+        "messages: Unexpected role",
         "unknown variant `developer`",
         "Role 'function' is not supported",
         "Please use a valid role: user, model",
@@ -55,7 +55,7 @@ EXTRA_FIELD = Rule(
     "Only known strays are reported: `parsed_output`, `index`, `partial_json`, `text` on a "
     "call, `cache_control` on thinking, and `citations` on a compaction.",
     "An SDK object or a stream's working state was dumped into the history.",
-    provider_errors=("Extra inputs are not permitted",),
+    provider_errors=("messages.N.content.N.…: Extra inputs are not permitted",),
     strategies={"remove": "Remove the key."},
     example=ex.anthropic(ex.ASK, ex.assistant(ex.text("06:10.") | {"parsed_output": None})),
 )

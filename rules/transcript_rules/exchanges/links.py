@@ -1,0 +1,103 @@
+"""A link between a turn of a request and the reply that it replays, piece by piece."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable
+
+import msgspec
+
+from transcript_rules.exchanges.pieces import CALL, Piece, turns
+from transcript_rules.outline import Outline
+from transcript_rules.values import Json, Object, dig, text_of
+
+
+class Reply(msgspec.Struct, eq=False):
+    pieces: list[Piece]
+    message: Json
+    """Its first message, for what stands beside the pieces."""
+
+    @property
+    def container_id(self) -> str:
+        return text_of(dig(self.message, "container", "id"))
+
+
+class Link(msgspec.Struct, frozen=True):
+    reply: Reply
+    ordinal: int
+    """Which of the model's turns it is, in the request as read."""
+    ids: frozenset[tuple[str, str | bytes]]
+    """The ids in that turn, by which it is found again once repairs have moved it."""
+
+
+class Replay(msgspec.Struct, eq=False):
+    """A reply, and what the request has made of it."""
+
+    reply: Reply
+    turns: list[list[Piece]]
+    """More than one if the client put each result directly after its call."""
+    kept: dict[Piece, Piece]
+    """For each piece of the reply that the request holds, that piece of the request."""
+    is_last: bool
+    """It is in the model's last turn."""
+
+
+def replays(outline: Outline) -> list[Replay]:
+    """The links of a request, in its order, as they stand in this outline of it."""
+    found: list[Replay] = []
+    replayed = turns(outline)
+    for link in outline.context.links:
+        turn = _find(link, replayed)
+        if turn is None:
+            continue
+        kept, is_last = _match(link.reply.pieces, turn), turn is replayed[-1]
+        previous = found[-1] if found else None
+        if previous and previous.reply is link.reply and previous.kept.keys().isdisjoint(kept):
+            previous.turns.append(turn)
+            previous.kept |= kept
+            previous.is_last = is_last
+        else:
+            found.append(Replay(link.reply, [turn], kept, is_last))
+    return found
+
+
+def linked_container(outline: Outline, first_message: int) -> Object | None:
+    """The newest container of the linked replies from this message on."""
+    for replay in reversed(replays(outline)) if outline.context.links else ():
+        if replay.reply.container_id and int(replay.turns[0][0].path[1]) >= first_message:
+            return dict(replay.reply.message["container"])
+    return None
+
+
+def _find(link: Link, replayed: list[list[Piece]]) -> list[Piece] | None:
+    def fits(turn: list[Piece]) -> bool:
+        if link.ids:
+            return any((piece.kind, piece.id) in link.ids for piece in turn)
+        return bool({p.likeness for p in turn} & {p.likeness for p in link.reply.pieces})
+
+    if link.ordinal < len(replayed) and fits(replayed[link.ordinal]):
+        return replayed[link.ordinal]
+    candidates = [turn for turn in replayed if fits(turn)]
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _match(original: list[Piece], replay: list[Piece]) -> dict[Piece, Piece]:
+    """Pair pieces by id, then by content, then edited texts in order."""
+    kept: dict[Piece, Piece] = {}
+    ways: tuple[Callable[[Piece], Hashable], ...] = (
+        lambda piece: piece.id and (piece.kind, piece.id),
+        lambda piece: piece.likeness,
+        lambda piece: piece.kind == "text",
+    )
+    for way in ways:
+        used = set(kept.values())
+        free: dict[Hashable, deque[Piece]] = defaultdict(deque)
+        for piece in replay:
+            if piece not in used and (key := way(piece)):
+                free[key].append(piece)
+        for piece in original if free else ():
+            queue = None if piece in kept else free.get(way(piece))
+            # Only a call may have been given another id and still be the same piece.
+            if queue and (piece.kind == CALL or not queue[0].id or queue[0].id == piece.id):
+                kept[piece] = queue.popleft()
+    return kept
