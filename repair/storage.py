@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any, BinaryIO, cast
 
 import msgspec
@@ -85,4 +86,6 @@ def local_stamp(stat: os.stat_result) -> str:
 def remote_stamp(info: dict[str, Any]) -> str:
     """The size and version of an object. A store that tells no version never matches twice."""
     version = next((info[key] for key in _VERSION_KEYS if info.get(key)), os.urandom(8).hex())
+    if isinstance(version, datetime):  # Some stores give a date in one call, a number in another.
+        version = version.timestamp()
     return f"{info['size']}:{version}"

@@ -49,9 +49,8 @@ def _faults(finished: Finished, faults: list[Fault]) -> Iterator[str]:
         mark = " [flagged]" if fault.status == "flagged" else ""
         yield f"{where}:{fault.position} {rule} {printable(fault.message)}{mark}"
     if len(faults) == FAULTS_KEPT:
-        out = finished.options.out
-        rest = f"{printable(_short(out))}/findings has all" if out else "--out DIR writes all"
-        yield f"These are the first {FAULTS_KEPT}; {rest}."
+        rest = "The output folder has" if finished.options.out else "--out DIR writes"
+        yield f"At most {FAULTS_KEPT} faults are shown. {rest} them all."
 
 
 def _by_rule(finished: Finished) -> Iterator[str]:
@@ -103,14 +102,13 @@ def _next_steps(
     if summary.repairable:
         words = ["fix", *inputs, *_repeated(given, _OF_THE_JOB), "--out", "repaired"]
         steps.append(("To repair", _command(words)))
-    for fault in faults[:1]:
+    for fault in [fault for fault in faults if fault.status != "unreadable"][:1]:
         file = finished.inputs[fault.source]
-        if not file.stamp.startswith(PIPED) and fault.status != "unreadable":
+        if not file.stamp.startswith(PIPED):
             key = f"{file.location.rpartition('/')[2]}:{fault.position}"
             words = ["show", _path(file), key, *_repeated(given, _OF_READING)]
             steps.append(("To look at one", _command(words)))
-        if fault.status != "unreadable":
-            steps.append(("About a rule", _command(["rules", fault.rule])))
+        steps.append(("About a rule", _command(["rules", fault.rule])))
     if options.out and options.in_place:
         steps.append(("To undo", _command(["undo", _short(options.out)])))
     elif out:

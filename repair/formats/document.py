@@ -76,8 +76,7 @@ class JsonDocument(Format):
                     yield from (self._piece(*found) for found in find(scanner, ((),), limit))
                 else:
                     start, text = scanner.offset, scanner.value(limit)
-                    end = scanner.offset
-                    yield self._piece(Place(start, end), text)
+                    yield self._piece(Place(start, scanner.offset), text)
 
     def write(self, verdicts: Iterator[Verdict], out: BinaryIO) -> None:
         splice(self.source, verdicts, out)
@@ -93,7 +92,7 @@ class JsonDocument(Format):
         with self.source.open() as stream, suppress(ValueError):
             for _, text in find(Scanner(stream), ((),), self.reading.max_record_size):
                 elements.append(loads(text or b"null"))
-                if len(elements) == 3:
+                if len(elements) == 5:
                     break
         return bool(elements) and layouts.is_message_list(elements)
 
@@ -122,6 +121,7 @@ class JsonDocument(Format):
             yield Skipped(handle=msgspec.structs.replace(row, end=row.start), counted=False)
         for place, element in found:
             yield self._piece(place, element)
+        yield Skipped(handle=Place(row.end, row.end, closers=row.closers), counted=False)
 
 
 class RecordsInLines(JsonDocument):

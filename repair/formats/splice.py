@@ -37,6 +37,8 @@ class Copier:
         self._source, self._out = source, out
         self._stream: io.BufferedIOBase | None = None
         self._offset = 0
+        self.drops_space = False
+        """Leave out the white space with which the next copy begins."""
 
     def __enter__(self) -> Self:
         return self
@@ -46,7 +48,13 @@ class Copier:
             self._stream.close()
 
     def copy_to(self, offset: int = sys.maxsize) -> None:
-        self._advance(offset, self._out.write)
+        self._advance(offset, self._write)
+
+    def _write(self, block: bytes) -> int:
+        if self.drops_space:
+            block = block.lstrip()
+            self.drops_space = not block
+        return self._out.write(block)
 
     def skip_to(self, offset: int) -> None:
         self._advance(offset, len)
@@ -66,7 +74,8 @@ def splice(source: Source, verdicts: Iterator[Verdict], out: BinaryIO) -> None:
     `stored` is the new JSON text. A document that breaks off is closed after its last whole value.
     """
     last: Place | None = None
-    opens_array = False
+    emptied: set[bytes] = set()
+    """The open arrays, known by their closers, of which every element so far was left out."""
     with Copier(source, out) as copier:
         for verdict in verdicts:
             if isinstance(verdict.piece, Unreadable) and verdict.piece.fatal:
@@ -76,13 +85,15 @@ def splice(source: Source, verdicts: Iterator[Verdict], out: BinaryIO) -> None:
                 continue
             last = place
             copier.copy_to(place.start if place.gap is None else place.gap)
-            opens_array = place.first or (opens_array and place.gap is not None)
             if not verdict.keep:
                 copier.skip_to(place.end)
+                copier.drops_space = place.gap is None
+                if place.first:
+                    emptied.add(place.closers)
                 continue
-            if opens_array and not place.first:
-                copier.skip_to(place.start)  # All before it were left out, so its comma goes.
-            opens_array = False
+            if place.gap is not None and place.closers in emptied:
+                emptied.remove(place.closers)
+                copier.skip_to(place.gap if place.first else place.start)  # Its comma goes too.
             if verdict.stored is None:
                 copier.copy_to(place.end)
             else:

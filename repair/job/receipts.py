@@ -1,11 +1,13 @@
 """What earlier runs wrote, and what of it still stands.
 
 A batch writes its receipt twice: before it commits any output, so that nothing of ours is ever
-unaccounted for, and after, with the outputs' stamps. Only a file on a receipt is ever deleted.
+unaccounted for, and after, with the outputs' stamps. Nothing is deleted but a file on a receipt,
+or a table file of ours whose receipt is lost.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection
 
 import msgspec
@@ -16,6 +18,7 @@ from repair.job.tables import TABLES, copy_rows_of
 
 _RECEIPTS = f"{STATE}/receipts"
 _LEFTOVERS = f"{STATE}/leftovers.json"
+_PART = re.compile(r"(part-\d{8}-[0-9a-f]{16})\.parquet")
 
 
 class Done(msgspec.Struct, omit_defaults=True):
@@ -73,7 +76,11 @@ class Archive:
                 text = folder.read(f"{_RECEIPTS}/{name}") or b""
                 self._receipts.append(msgspec.json.decode(text, type=Receipt))
             except msgspec.DecodeError:
-                self._unusable += [*table_files(name.removesuffix(".json")), f"{_RECEIPTS}/{name}"]
+                self._unusable.append(f"{_RECEIPTS}/{name}")
+        parts = {receipt.part for receipt in self._receipts}
+        for table in TABLES:
+            found = filter(None, map(_PART.fullmatch, folder.names_in(table)))
+            self._unusable += [f"{table}/{part[0]}" for part in found if part[1] not in parts]
         self._leftovers: dict[str, list[str]] = {}
         """Files of inputs that have lost their receipt. Each stays until its input is redone."""
         try:

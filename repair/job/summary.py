@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -53,10 +54,22 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
         for rule, count in tally.rules.items():
             total.rules[rule] = total.rules.get(rule, 0) + count
             total.note_severity(rule, tally.severities[rule])
-        total.errors += tally.errors[: FAULTS_KEPT - len(total.errors)]
-        total.warnings += tally.warnings[: FAULTS_KEPT - len(total.warnings)]
-        total.remaining += tally.remaining[: FAULTS_KEPT - len(total.remaining)]
+        _add_faults(total.errors, tally.errors)
+        _add_faults(total.warnings, tally.warnings)
+        _add_faults(total.remaining, tally.remaining)
     return total
+
+
+def _add_faults(faults: list[Fault], more: list[Fault]) -> None:
+    """Past the cap, the most repeated kind gives way, so that one bad file does not hide others."""
+    for fault in more:
+        faults.append(fault)
+        if len(faults) > FAULTS_KEPT:
+            kinds = [(each.source, each.rule) for each in reversed(faults)]
+            commonest, count = Counter(kinds).most_common(1)[0]
+            del faults[-1 - kinds.index(commonest)]
+            if count == 1:
+                return
 
 
 class Files(msgspec.Struct, frozen=True):

@@ -123,3 +123,9 @@ def test_a_small_job_imports_no_heavy_library(tmp_path, arguments):
     imported = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
     assert "click" in imported
     assert not imported & {"pyarrow", "polars", "pydantic", "rich", "yaml", "jinja2", "fsspec"}
+
+
+def test_one_bad_file_does_not_hide_the_faults_of_others(tmp_path, cli):
+    write(tmp_path / "a.jsonl", *[{"no": "history"}] * 99)
+    write(tmp_path / "b.jsonl", broken())
+    assert "b.jsonl:1 unanswered-call" in cli("check", ".").stdout

@@ -142,7 +142,7 @@ def test_a_run_in_place(tmp_path, out, small_batches, failure):
 
     lay_out(logs := tmp_path / "logs")
     originals, summary = contents(logs), fix()
-    repaired, expected = contents(logs), contents(out)
+    repaired, expected = contents(logs), results(out)
     for step in count(1):
         shutil.rmtree(out)
         lay_out(logs)
@@ -152,7 +152,7 @@ def test_a_run_in_place(tmp_path, out, small_batches, failure):
             assert (logs / name).read_bytes() in (content, repaired[name])
         if not (out / "_SUCCESS").exists():
             assert fix().repaired == summary.repaired
-        assert (contents(logs), contents(out)) == (repaired, expected)
+        assert (contents(logs), results(out)) == (repaired, expected)
         in_place.undo(str(out))
         assert contents(logs) == originals
     assert step > 40
