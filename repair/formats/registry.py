@@ -12,6 +12,21 @@ from repair.formats.probe import Probe
 from repair.formats.source import Source
 from transcript_rules import layouts
 
+_FOREIGN = {
+    b"version https://git-lfs": "a Git LFS pointer: fetch the file with `git lfs pull`",
+    b"BZh": "bzip2 data: only gzip and Zstandard are read",
+    b"\xfd7zXZ": "xz data: only gzip and Zstandard are read",
+    b"PK\x03\x04": "a zip archive of no known kind: unpack it first",
+    b"ARROW1": "an Arrow file: save it as parquet",
+    b"SQLite format 3": "an SQLite database of no known kind",
+}
+_ALMOST = {
+    b"```": "JSON in a Markdown fence: remove the fence",
+    b"//": "JSON with a comment: remove the comment",
+    b"#": "not JSON, or JSON with a comment: remove the comment",
+}
+_FOREIGN_STARTS = tuple(_FOREIGN)
+
 
 def _is_tau2(probe: Probe) -> bool:
     if "info" not in probe.keys:
@@ -22,6 +37,8 @@ def _is_tau2(probe: Probe) -> bool:
 def _is_json_lines(probe: Probe) -> bool:
     if not probe.opener:
         return probe.whole
+    if probe.head.startswith(_FOREIGN_STARTS):
+        return False
     if not probe.is_json_lines or (b"\0" in probe.head[:64] and not probe.line_keys):
         return False
     if probe.opener == b"[" and len(probe.raw_lines) <= 1:
@@ -54,15 +71,6 @@ FORMATS: list[Entry] = [
     ),
 ]
 
-_NOT_READ = {
-    b"version https://git-lfs": "a Git LFS pointer: fetch the file with `git lfs pull`",
-    b"BZh": "bzip2 data: only gzip and Zstandard are read",
-    b"\xfd7zXZ": "xz data: only gzip and Zstandard are read",
-    b"PK\x03\x04": "a zip archive of no known kind: unpack it first",
-    b"ARROW1": "an Arrow file: save it as parquet",
-    b"SQLite format 3": "an SQLite database of no known kind",
-}
-
 
 @cache
 def _load(implementation: str) -> type[Format]:
@@ -74,16 +82,11 @@ def _load(implementation: str) -> type[Format]:
 def recognise(source: Source, reading: Reading) -> Format:
     """The source in its format. Raises `Damaged`, saying what it seems to be, if it has none."""
     probe = source.probe
-    for start, what in _NOT_READ.items():
-        if probe.head.startswith(start):
-            entries, unknown = [entry for entry in FORMATS if entry is not JSON_LINES], what
-            break
-    else:
-        entries, unknown = FORMATS, "in no format that we know"
-    for entry in entries:
+    for entry in FORMATS:
         if entry.recognises(probe):
             implementation = entry.implementation
             if entry is JSON_LINES and reading.each:
                 implementation = "repair.formats.document:RecordsInLines"
             return _load(implementation)(entry.name, source, reading)
-    raise Damaged(f"the file is {unknown}")
+    seeming = (what for start, what in (_FOREIGN | _ALMOST).items() if probe.head.startswith(start))
+    raise Damaged(f"the file is {next(seeming, 'in no format that we know')}")

@@ -78,7 +78,8 @@ class Scanner:
         gap = self.offset
         more = self.peek() != b"]" or not self._take(b"]")
         while more:
-            self.peek()
+            if self.peek() == b"]":
+                raise Damaged(f"the JSON has a trailing comma before byte {self.offset:,}")
             yield gap
             gap = self.offset
             more = self._take(b",]") == b","

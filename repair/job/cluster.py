@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from functools import partial
 from typing import Any
 
 from repair.errors import JobError
 from repair.job import progress
 from repair.job.executors import Executor, Task
+from repair.job.folder import STATE
 from repair.job.plan import product_digest
+from repair.storage import is_url
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 300
 
 
 class Cluster(Executor):
-    def __init__(self, address: str, listener: progress.Listener | None) -> None:
+    def __init__(self, address: str, out: str | None, listener: progress.Listener | None) -> None:
         super().__init__(listener)
         try:
             import distributed
@@ -27,6 +31,7 @@ class Cluster(Executor):
             ) from None
         self._dask = distributed
         self._address = address
+        self._shared = out if out and not is_url(out) else None
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # We say what failed, once.
         try:
             self._client = distributed.Client(
@@ -42,11 +47,12 @@ class Cluster(Executor):
     def run(self, tasks: Sequence[Task]) -> list[Any]:
         if not tasks:
             return []
+        run = partial(_run, product_digest(), self._shared)
         results: list[Any] = [None] * len(tasks)
         try:
             self._client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
             waiting = {
-                self._client.submit(_run, call, product_digest(), pure=False, priority=size): index
+                self._client.submit(run, call, pure=False, priority=size): index
                 for index, (call, size) in enumerate(tasks)
             }
             for future in self._dask.as_completed(waiting, loop=self._client.loop):
@@ -62,7 +68,9 @@ class Cluster(Executor):
         return results
 
 
-def _run(call: Callable[[], Any], version: str) -> Any:
+def _run(version: str, shared: str | None, call: Callable[[], Any]) -> Any:
     if version != product_digest():
         raise JobError("a worker has another version of transcript-repair than this machine")
+    if shared and not os.path.isdir(os.path.join(shared, STATE)):
+        raise JobError(f"a worker cannot see {shared}: use a shared disk or an object store")
     return call()

@@ -39,7 +39,7 @@ def executor_for(options: Options, listener: progress.Listener | None) -> Execut
     if options.scheduler:
         from repair.job.cluster import Cluster
 
-        return Cluster(options.scheduler, listener)
+        return Cluster(options.scheduler, options.out, listener)
     if options.workers > 1:
         from repair.job.pool import Pool
 

@@ -30,6 +30,12 @@ Store = Callable[[Record, Outcome], tuple[Outcome, Any]]
 """Gives a judged record the form in which it is written, and may revise its outcome."""
 
 _OF_THE_MACHINE = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EMFILE, errno.ENOMEM, errno.EROFS}
+_HABITS = {
+    "```": "a Markdown fence",
+    "//": "a comment",
+    "#": "a comment",
+    "'": "single quotes, as Python prints them,",
+}
 _NO_LABELS = layouts.Labels(None, None, None, None)
 
 
@@ -78,8 +84,7 @@ def cause_of(error: Exception) -> str:
     if isinstance(error, Damaged | NoHistory | OverLimit | Refused):
         return str(error)
     if isinstance(error, json.JSONDecodeError):
-        fault = error.msg.removesuffix(" at").removesuffix(" starting")
-        return f"not JSON: {fault[:1].lower()}{fault[1:]} at character {error.pos + 1:,}"
+        return f"not JSON: {_json_fault(error)} at character {error.pos + 1:,}"
     if isinstance(error, UnicodeDecodeError):
         return f"not UTF-8 at byte {error.start + 1:,}: save the file as UTF-8"
     if isinstance(error, OSError) and error.strerror:
@@ -87,15 +92,26 @@ def cause_of(error: Exception) -> str:
     return f"reading failed with {type(error).__name__}: {error}"
 
 
-def store_in(format: Format) -> Store:
-    """Records go back into the format that they came from, which may refuse a repair."""
+def _json_fault(error: json.JSONDecodeError) -> str:
+    """The parser's complaint, or the habit behind it where that is plain."""
+    before, after = error.doc[: error.pos][-80:], error.doc[error.pos : error.pos + 3]
+    if error.msg == "Extra data" and after.startswith(("{", "[")):
+        return "a line ends in CR alone" if before.endswith("\r") else "a second record starts"
+    if after.startswith(("}", "]")) and before.rstrip().endswith(","):
+        return "a trailing comma"
+    for start, habit in _HABITS.items():
+        if after.startswith(start):
+            return habit
+    if not after.strip() or error.msg.startswith("Unterminated"):
+        return "the text is cut short"
+    return error.msg[:1].lower() + error.msg[1:].removesuffix(" at")
 
-    def store(record: Record, outcome: Outcome) -> tuple[Outcome, Any]:
-        if outcome.patch or outcome.status is Status.REPAIRED:
-            return outcome, format.store(record, outcome)
-        return outcome, None
 
-    return store
+def store_in(format: Format, record: Record, outcome: Outcome) -> tuple[Outcome, Any]:
+    """A record goes back into the format that it came from, which may refuse a repair."""
+    if outcome.patch or outcome.status is Status.REPAIRED:
+        return outcome, format.store(record, outcome)
+    return outcome, None
 
 
 def judge(format: Format, piece: Piece, store: Store) -> Verdict:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from functools import partial
 
 import msgspec
 
@@ -54,7 +55,7 @@ def reread(
     source = Source(file, lambda: [each for each in inputs if folder_of(each) == folder_of(file)])
     left = None if positions is None else set(positions)
     with open_format(source, reading) as format:
-        store = store_in(format)
+        store = partial(store_in, format)
         # A format with a judgement of its own may learn from each record about the next.
         may_skip = type(format).judge is Format.judge
         for piece in pieces(format):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, BinaryIO, ClassVar
 
@@ -23,7 +23,10 @@ class Product:
     def __init__(self, format: Format, options: Options) -> None:
         self.format = format
         self.options = options
-        self.store: Callable[[Record, Outcome], tuple[Outcome, Any]] = store_in(format)
+
+    def store(self, record: Record, outcome: Outcome) -> tuple[Outcome, Any]:
+        """For a record that is not flagged: its last outcome, and its verdict's `stored`."""
+        return store_in(self.format, record, outcome)
 
     def name(self, stem: str) -> str | None:
         """The file's name. `stem` is the input's without its extensions, if that is unique."""
@@ -77,11 +80,7 @@ class Lines(Product):
     applies_repairs = True
     suffix: ClassVar[str] = ".jsonl"
 
-    def __init__(self, format: Format, options: Options) -> None:
-        super().__init__(format, options)
-        self.store = self.lines
-
-    def lines(self, record: Record, outcome: Outcome) -> tuple[Outcome, list[bytes]]:
+    def store(self, record: Record, outcome: Outcome) -> tuple[Outcome, list[bytes]]:
         """The record's lines, each with its newline. Raise `Refused` to flag a broken record."""
         return outcome, [self.text(record, outcome) + b"\n"]
 
@@ -111,7 +110,7 @@ class RecordTable(Lines):
 
     suffix = ".parquet"
 
-    def lines(self, record: Record, outcome: Outcome) -> tuple[Outcome, list[bytes]]:
+    def store(self, record: Record, outcome: Outcome) -> tuple[Outcome, list[bytes]]:
         source = self.format.source.name
         text = self.text(record, outcome).decode("utf-8", "surrogatepass")
         key = (id_of(record, source), source, record.position)

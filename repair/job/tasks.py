@@ -38,7 +38,7 @@ class Fragment(msgspec.Struct):
 
 @contextmanager
 def _few_collections() -> Iterator[None]:
-    """Parsed JSON has no cycles, yet by default each large record sets off several collections."""
+    """By default a large record sets off several collections. `work` collects between records."""
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)
     try:

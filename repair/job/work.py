@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import os
 import pickle
@@ -9,10 +10,10 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, cycle
 from typing import BinaryIO
 
-from repair.formats.base import WHOLE, Format, Span, Unreadable, Verdict
+from repair.formats.base import WHOLE, Format, Piece, Span, Unreadable, Verdict
 from repair.formats.packing import BLOCK
 from repair.formats.source import Source
 from repair.job import progress
@@ -32,6 +33,26 @@ def flat_name(name: str) -> str:
     """A base name of its own for each input, however deep or long its name is."""
     readable = _UNSAFE.sub("-", name)[-100:].lstrip("._-")
     return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:10]}"
+
+
+class _Collector:
+    """An outline has cycles, which hold its record. Collecting by bytes read keeps that bounded."""
+
+    _BYTES_BETWEEN = 256 << 10
+    _UNKNOWN_SIZE = 64 << 10
+
+    def __init__(self) -> None:
+        self._bytes = 0
+        self._generations = cycle([0] * 31 + [1])
+
+    def note(self, piece: Piece) -> None:
+        if self._bytes > self._BYTES_BETWEEN:
+            self._bytes = 0
+            gc.collect(next(self._generations))
+        self._bytes += len(piece.raw) if piece.raw else self._UNKNOWN_SIZE
+
+
+_collector = _Collector()
 
 
 class Drafts(ExitStack):
@@ -99,6 +120,7 @@ def work_on(
 def _verdicts(format: Format, product: Product, ledger: Ledger) -> Iterator[Verdict]:
     store, enter, keep_all = product.store, ledger.enter, product.options.in_place
     for piece in pieces(format):
+        _collector.note(piece)
         verdict = judge(format, piece, store)
         enter(verdict)
         if keep_all:

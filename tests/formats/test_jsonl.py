@@ -128,3 +128,21 @@ def test_a_file_of_another_kind_is_one_unreadable(tmp_path, out, content, cause)
     assert counts(repair.run(write(tmp_path / "a.jsonl", content), out=out)) == {"unreadable": 1}
     assert cause in entries(out, "quarantine")[0]["reason"]
     assert not (out / "cleaned/a.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.jsonl", jsonl(sound(), sound()).replace(b"\n", b"\r"), "CR alone"),
+        ("a.jsonl", jsonl(sound())[:-1] * 2, "a second record"),
+        ("a.jsonl", jsonl(sound())[:-2] + b",}", "trailing comma"),
+        ("a.jsonl", jsonl(sound())[:50], "cut short"),
+        ("a.jsonl", repr(sound()).encode(), "single quotes"),
+        ("a.jsonl", b"// exported\n" + jsonl(sound()), "comment"),
+        ("a.json", b"```json\n" + jsonl(sound()) + b"```\n", "Markdown fence"),
+        ("a.json", b"[" + jsonl(sound()) + b",]", "trailing comma"),
+    ],
+)
+def test_text_that_is_almost_json_has_its_fault_named(tmp_path, out, name, content, cause):
+    repair.run(write(tmp_path / name, content), out=out)
+    assert cause in entries(out, "quarantine")[0]["reason"]
