@@ -114,6 +114,8 @@ class Revision:
             if key not in node.children:
                 return old + path[depth + 1 :]
             node = node.children[key]
+            if node.value is not _KEEP:
+                break  # What is inside a value that was set may not have been there before.
         return old
 
     def _node(self, path: Path) -> _Node:
@@ -146,8 +148,8 @@ class Revision:
         if node.value is not _KEEP:
             return node.value
         if isinstance(old, list) or node.arrivals:
-            return self._rebuild_list([] if old is None else old, node, depth)
-        new = {} if old is None else old.copy()
+            return self._rebuild_list(old or [], node, depth)
+        new = old.copy() if old else {}
         for key, child in node.children.items():
             if child.value is _DROP:
                 new.pop(key, None)

@@ -7,7 +7,7 @@ rules ask for: how a result is written, and where it belongs.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -15,11 +15,15 @@ import msgspec
 
 from transcript_rules.edits import Edit, Move, Place, Remove, Set, after
 from transcript_rules.faults import Fault, Fix
-from transcript_rules.findings import ERROR, REMOVES, Severity
+from transcript_rules.findings import ERROR, LOSSLESS, REMOVES, Severity
 from transcript_rules.history import Context
 from transcript_rules.values import MARKER, Json, Object, Path, dig, text_of, to_text
 
 NO_RESULT = f"{MARKER} No result was recorded for this call. Its outcome is unknown."
+_BOOKKEEPING = ("role", "name", "type", "id", "status")
+_CONTENT_KEYS = frozenset(
+    ("content", "parts", "text", "value", "message", "tool_calls", "toolCalls")
+)
 
 
 class Step(msgspec.Struct, eq=False):
@@ -228,6 +232,26 @@ class Outline:
 
     def not_an_object(self, path: Path, what: str = "message") -> None:
         self.misspelt("malformed-item", path, f"This {what} is not an object.")
+
+    def objects_in(self, path: Path, values: Json, what: str) -> Iterator[tuple[Path, Object]]:
+        """The objects of a list that may be absent, with their paths. Anything else is a defect."""
+        if not isinstance(values, list):
+            if values:
+                self.misspelt("malformed-item", path, f"`{path[-1]}` is not a list.")
+            return
+        for number, value in enumerate(values):
+            if isinstance(value, dict):
+                yield (*path, number), value
+            else:
+                self.not_an_object((*path, number), what)
+
+    def report_empty(self, path: Path, message: Object, severity: Severity = ERROR) -> None:
+        """A message with no content goes, unless its content may be under another key."""
+        others = [key for key, value in message.items() if value and key not in _BOOKKEEPING]
+        cure = Fix("remove", REMOVES if others else LOSSLESS, [Remove(path)])
+        fixes = () if _CONTENT_KEYS.intersection(others) else (cure,)
+        text = "This message has no content."
+        self.misspelt("empty-content", path, text, *fixes, severity=severity)
 
     def texts(self) -> Iterable[tuple[Path, str, str]]:
         """The path, role and text of each piece of plain text."""

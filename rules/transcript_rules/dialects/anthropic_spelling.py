@@ -55,7 +55,7 @@ def check_role(outline: Outline, path: Path, message: Object) -> None:
 def check_system(outline: Outline, path: Path, content: Json) -> None:
     if content is None or (isinstance(content, str) and not content.strip()):
         if not dig(outline.at(path), "output_config"):
-            _report_empty(outline, path)
+            outline.report_empty(path, outline.at(path) | {"content": None})
     elif not isinstance(content, str | list):
         _report_wrong_type(outline, path, content)
 
@@ -68,17 +68,12 @@ def check_missing_content(outline: Outline, path: Path, message: Object) -> None
     elif message.get("tool_calls"):
         outline.misspelt("malformed-item", path, "This message holds calls in another dialect.")
     elif content is None or message.get("role") != "assistant":
-        _report_empty(outline, path)
+        outline.report_empty(path, message)
     elif path[1] != len(outline.messages) - 1:
         cure = Fix("remove", LOSSLESS, [Remove(path)])
         outline.misspelt(
             "empty-turn", path, "This assistant message is empty.", cure, severity=NOTE
         )
-
-
-def _report_empty(outline: Outline, path: Path) -> None:
-    cure = Fix("remove", LOSSLESS, [Remove(path)])
-    outline.misspelt("empty-content", path, "This message has no content.", cure)
 
 
 def _report_wrong_type(outline: Outline, path: Path, content: Json) -> None:

@@ -91,8 +91,7 @@ class Bedrock(ClaudeOutline):
             cure = Fix("respell", LOSSLESS, [Set((*path, "role"), "user")]) if answers else None
             self.misspelt("invalid-role", path, "This message has a role that the API lacks.", cure)
         if content is None or content in ([], ""):
-            cure = Fix("remove", LOSSLESS, [Remove(path)])
-            self.misspelt("empty-content", path, "This message has no content.", cure)
+            self.report_empty(path, message)
             return
         if role == "assistant" and self.turns and self.turns[-1].is_reply:
             self.turns[-1].step = None  # Results belong right after the message with their calls.

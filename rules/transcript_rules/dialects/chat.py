@@ -10,7 +10,7 @@ from typing import Literal
 from transcript_rules.dialects.flat import FlatOutline
 from transcript_rules.edits import Edit, Remove, Set
 from transcript_rules.faults import Fix
-from transcript_rules.findings import ERROR, LOSSLESS, REMOVES, WARNING
+from transcript_rules.findings import ERROR, LOSSLESS, WARNING
 from transcript_rules.ids import ids_in_use, new_id
 from transcript_rules.outline import NO_RESULT, Call, IdForm, Result, Step
 from transcript_rules.values import Json, Object, Path, dig, list_of
@@ -161,12 +161,7 @@ class OpenAIChat(FlatOutline):
 
     def _report_empty(self, path: Path, message: Object) -> None:
         stand_in = message.get("role") == "assistant" and any(map(message.get, _STAND_INS))
-        holds_more = any(value for key, value in message.items() if key not in ("role", "name"))
-        cure = Fix("remove", REMOVES if holds_more else LOSSLESS, [Remove(path)])
-        severity = WARNING if stand_in else ERROR
-        self.misspelt(
-            "empty-content", path, "This message has no content.", cure, severity=severity
-        )
+        self.report_empty(path, message, WARNING if stand_in else ERROR)
 
     def settle(self) -> None:
         for result in self.orphans:

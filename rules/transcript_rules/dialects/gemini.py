@@ -56,10 +56,7 @@ class Gemini(BlockOutline):
         if role not in ("user", "model", None, ""):
             self._check_role(path, role)
         if parts is None or parts == []:
-            # Content under another dialect's key must not be thrown away as nothing.
-            bare = not any(value for key, value in message.items() if key != "role")
-            cure = Fix("remove", LOSSLESS, [Remove(path)]) if bare else None
-            self.misspelt("empty-content", path, "This content has no parts.", cure)
+            self.report_empty(path, message)
             return
         turn = self.turn_at(index, self.is_reply(index))
         if isinstance(parts, list):

@@ -138,9 +138,7 @@ class Responses(Outline):
             return
         at = (*path, "content")
         if content is None:
-            foreign = item.value.get("tool_calls")
-            cure = None if foreign else Fix("remove", LOSSLESS, [Remove(path)])
-            self.misspelt("empty-content", path, "This message has no content.", cure)
+            self.report_empty(path, item.value)
         elif not isinstance(content, list):
             cure = Fix("respell", LOSSLESS, [Set(at, [content])]) if dig(content, "type") else None
             self.misspelt("malformed-item", at, "`content` is neither a string nor a list.", cure)

@@ -132,6 +132,8 @@ def _follow(record: Json, path: Path, given: type[Outline] | None) -> History:
 
 
 def _at(record: Json, path: Path, messages: list[Json], given: type[Outline] | None) -> History:
+    if given is None and (reason := traces.describe_messages(messages)):
+        raise NoHistory(reason)
     holder = dig(record, *path[:-1]) if path else None
     dialects = (
         (given,) if given else recognise(holder if isinstance(holder, dict) else {}, messages)

@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from transcript_rules.values import Json, dig, text_of
 
+_UNREAD = "It seems to be {}, which this version does not read."
+
 
 def describe(record: Json) -> str | None:
     """Why a record cannot be read, if it is one of these."""
     for value in (record, dig(record, 0), dig(record, "history", 0), dig(record, "data", 0)):
         if isinstance(value, dict) and (kind := _kind(value)):
-            return f"It seems to be {kind}, which this version does not read."
+            return _UNREAD.format(kind)
+    return None
+
+
+def describe_messages(messages: list[Json]) -> str | None:
+    """Why a history cannot be read, if its messages hold typed `parts` and no `content`."""
+    first = messages[0] if messages else None
+    if isinstance(first, dict) and "parts" in first and dig(first, "parts", 0, "type"):
+        kind = "OpenTelemetry or Vercel AI SDK messages"
+        return None if first.get("content") else _UNREAD.format(kind)
     return None
 
 

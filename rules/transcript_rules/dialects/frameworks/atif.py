@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from transcript_rules.dialects.flat import first_of
 from transcript_rules.edits import Edit, Place, Remove
 from transcript_rules.faults import Fix
-from transcript_rules.findings import LOSSLESS
+from transcript_rules.findings import ERROR, LOSSLESS, Severity
 from transcript_rules.outline import NO_RESULT, Call, Outline, Result, Step
 from transcript_rules.values import Json, Object, Path, dig, list_of, pointer, text_of
 
@@ -45,25 +45,23 @@ class Atif(Outline):
             self._read_trajectory((*path, "subagent_trajectories", number), child)
 
     def _read_step(self, path: Path, value: Object, kind: str) -> Step | None:
-        results = list_of(dig(value, "observation", "results"))
+        observation = value.get("observation")
+        if observation is not None and not isinstance(observation, dict):
+            self.not_an_object((*path, "observation"), "observation")
+        at = (*path, "observation", "results")
+        results = list(self.objects_in(at, dig(observation, "results"), "result"))
         # A result that names no call is legal, and may be the outcome of all of them.
-        unlinked = any(not dig(result, "source_call_id") for result in results)
+        unlinked = any(not result.get("source_call_id") for _, result in results)
         step = None
-        for number, raw in enumerate(list_of(value.get("tool_calls"))):
-            at = (*path, "tool_calls", number)
-            if not isinstance(raw, dict):
-                self.not_an_object(at, "call")
-                continue
+        for at, raw in self.objects_in((*path, "tool_calls"), value.get("tool_calls"), "call"):
             step = step or self.add_step(int(path[-1]))
             id, name = raw.get("tool_call_id"), raw.get("function_name")
             call = self.add_call(step, at, raw, id, name, None, kind)
             if unlinked or call.name in _FINAL_CALLS:
                 call.owed = None
-        for number, result in enumerate(results):
-            if id := dig(result, "source_call_id"):
-                self.add_result(
-                    step, (*path, "observation", "results", number), result, id, None, kind
-                )
+        for at, result in results:
+            if id := result.get("source_call_id"):
+                self.add_result(step, at, result, id, None, kind)
         if unlinked and step is None and value.get("source") == "agent" and not self.unchecked:
             self.unchecked = (path, "its actions are written as plain text")
         return step
@@ -73,12 +71,21 @@ class Atif(Outline):
             if dig(value, "source") == "agent":
                 yield (self.key, index), "assistant", text_of(value.get("message"))
 
+    def _can_hold_results(self, step: Step) -> bool:
+        observation = self.at((*step.calls[0].path[:-2], "observation"))
+        results = dig(observation, "results") or []
+        return isinstance(observation, dict | None) and isinstance(results, list)
+
+    def misplacement(self, result: Result, call: Call) -> Severity | None:
+        return ERROR if self._can_hold_results(call.step) else None
+
     def slot(self, step: Step) -> Place:
         results = (*step.calls[0].path[:-2], "observation", "results")
         return Place((*results, len(list_of(self.at(results)))))
 
     def placeholder(self, call: Call) -> Json:
-        return {"source_call_id": call.id, "content": NO_RESULT} if call.id else None
+        fits = call.id and self._can_hold_results(call.step)
+        return {"source_call_id": call.id, "content": NO_RESULT} if fits else None
 
     def adopt(self, result: Result) -> Fix:
         """An observation needs no call, so it can stay once it names none."""

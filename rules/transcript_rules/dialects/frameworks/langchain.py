@@ -54,14 +54,10 @@ class LangChain(FlatOutline):
         if not any(dig(fields, *source) for source in sources):
             sources = [_COPIES[0]]
         for source in sources if kind == "ai" else ():
-            for number, call in enumerate(list_of(dig(fields, *source))):
-                at = (*path, *inner, *source, number)
-                if isinstance(call, dict):
-                    step = step or self.add_step(index)
-                    name = call.get("name") or dig(call, "function", "name")
-                    self.add_call(step, at, call, call.get("id"), name)
-                else:
-                    self.not_an_object(at, "call")
+            for at, call in self.objects_in(path + inner + source, dig(fields, *source), "call"):
+                step = step or self.add_step(index)
+                name = call.get("name") or dig(call, "function", "name")
+                self.add_call(step, at, call, call.get("id"), name)
         return step
 
     def _fields_path(self, path: Path) -> Path:

@@ -24,11 +24,7 @@ class PydanticAI(BlockOutline):
 
     def read(self, index: int, message: Object) -> None:
         turn = self.turn_at(index, self.is_reply(index))
-        for number, part in enumerate(list_of(message.get("parts"))):
-            path = (self.key, index, "parts", number)
-            if not isinstance(part, dict):
-                self.not_an_object(path, "part")
-                continue
+        for path, part in self.objects_in((self.key, index, "parts"), message.get("parts"), "part"):
             kind, id, name = part.get("part_kind"), part.get("tool_call_id"), part.get("tool_name")
             if kind == "tool-call" and turn.is_reply:
                 self.add_call(self.step_of(turn), path, part, id, name)

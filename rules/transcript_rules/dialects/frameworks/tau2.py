@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from transcript_rules.dialects.flat import FlatOutline, first_of
 from transcript_rules.outline import NO_RESULT, Call, Step
-from transcript_rules.values import Json, Object, Path, dig, list_of, replaced
+from transcript_rules.values import Json, Object, dig, replaced
 
 
 class Tau2(FlatOutline):
@@ -21,29 +21,22 @@ class Tau2(FlatOutline):
 
     def read(self, index: int, message: Object, step: Step | None) -> Step | None:
         path = (self.key, index)
-        role, calls = message.get("role"), list_of(message.get("tool_calls"))
+        role = message.get("role")
         if role == "tool":
-            if (wrapped := message.get("tool_messages")) is None:
-                self._read_result(step, path, message)
-            for number, result in enumerate(list_of(wrapped)):
-                self._read_result(step, (*path, "tool_messages", number), result)
+            wrapped = self.objects_in(
+                (*path, self.block_key), message.get(self.block_key), "result"
+            )
+            for at, result in [(path, message)] if message.get(self.block_key) is None else wrapped:
+                if result.get("requestor") != "user":
+                    self.add_result(step, at, result, result.get("id"))
             return step
-        if role != "assistant" or not calls:
-            return step if calls else None  # The user's own calls are not the agent's history.
-        step = self.add_step(index)
-        for number, call in enumerate(calls):
-            at = (*path, "tool_calls", number)
-            if isinstance(call, dict):
-                self.add_call(step, at, call, call.get("id"), call.get("name"))
-            else:
-                self.not_an_object(at, "call")
+        if role != "assistant" and message.get("tool_calls"):
+            return step  # The user's own calls are not the agent's history.
+        step = None
+        for at, call in self.objects_in((*path, "tool_calls"), message.get("tool_calls"), "call"):
+            step = step or self.add_step(index)
+            self.add_call(step, at, call, call.get("id"), call.get("name"))
         return step
-
-    def _read_result(self, step: Step | None, path: Path, result: Json) -> None:
-        if not isinstance(result, dict):
-            self.not_an_object(path, "result")
-        elif result.get("requestor") != "user":
-            self.add_result(step, path, result, result.get("id"))
 
     def placeholder(self, call: Call) -> Json:
         reply = self.messages[call.step.last]

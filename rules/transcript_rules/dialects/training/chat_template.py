@@ -43,19 +43,12 @@ class ChatTemplate(FlatOutline):
         if message.get("role") in RESULT_ROLES:
             self.add_result(step, path, message, message.get("tool_call_id"), message.get("name"))
             return step
-        calls = message.get("tool_calls")
-        if not calls:
-            return None
-        step = self.add_step(index)
-        if not isinstance(calls, list):
-            self.misspelt("malformed-item", (*path, "tool_calls"), "`tool_calls` is not a list.")
-        for number, call in enumerate(list_of(calls)):
-            at = (*path, "tool_calls", number)
-            if isinstance(call, dict):
-                body = call.get("function") or call
-                self.add_call(step, at, call, call.get("id"), dig(body, "name"))
-            else:
-                self.not_an_object(at, "call")
+        if not isinstance(message.get("role"), str):
+            self.misspelt("invalid-role", path, "This message has no role.")
+        step = None
+        for at, call in self.objects_in((*path, "tool_calls"), message.get("tool_calls"), "call"):
+            step = step or self.add_step(index)
+            self.add_call(step, at, call, call.get("id"), dig(call.get("function") or call, "name"))
         return step
 
     def walk(self) -> None:

@@ -7,7 +7,7 @@ from transcript_rules.dialects.training.chat_template import share
 from transcript_rules.edits import Edit, Set
 from transcript_rules.findings import WARNING
 from transcript_rules.outline import NO_RESULT, Call, Result, Step
-from transcript_rules.values import Json, Object, dig, list_of, parse_object, text_of
+from transcript_rules.values import Json, Object, dig, parse_object, text_of
 
 
 class TypedParts(FlatOutline):
@@ -28,13 +28,12 @@ class TypedParts(FlatOutline):
                 result.needs_call = WARNING
             return step
         step = None
-        for number, part in enumerate(list_of(message.get("content"))):
-            if not isinstance(part, dict):
-                self.not_an_object((*path, "content", number), "part")
-            elif part.get("type") == "tool_call":
+        parts = None if isinstance(message.get("content"), str) else message.get("content")
+        for at, part in self.objects_in((*path, "content"), parts, "part"):
+            if part.get("type") == "tool_call":
                 step = step or self.add_step(index)
                 name = dig(parse_object(text_of(part.get("value"))), "name")
-                self.add_call(step, (*path, "content", number), part, None, name)
+                self.add_call(step, at, part, None, name)
         return step
 
     def walk(self) -> None:
