@@ -12,8 +12,10 @@ from repair.cli.terminal import coloured, counted, printable
 from repair.formats.base import Unreadable
 from repair.formats.limits import parse
 from repair.job.lookup import Found
+from transcript_rules import engine
 from transcript_rules.findings import Finding, Status
-from transcript_rules.history import NO_CONTEXT, History
+from transcript_rules.history import History
+from transcript_rules.policy import Policy
 from transcript_rules.values import Json, Path, dig, pointer, to_text
 
 _WIDTH = 160
@@ -38,7 +40,8 @@ def render(found: Found, full: bool) -> Iterator[str]:
     yield ""
     unplaced = list(outcome.findings)
     if history := found.history():
-        yield from _Transcript(history, outcome.dialect, full).lines(unplaced)
+        policy = found.format.reading.policy
+        yield from _Transcript(history, outcome.dialect, policy, full).lines(unplaced)
     for finding in unplaced:
         yield _mark(finding, "")
     if outcome.patch:
@@ -51,15 +54,15 @@ def render(found: Found, full: bool) -> Iterator[str]:
 class _Transcript:
     """Calls and results are those of the dialect's outline, so no dialect is spelt out here."""
 
-    def __init__(self, history: History, dialect: str | None, full: bool) -> None:
-        self._history, self._full = history, full
+    def __init__(self, history: History, dialect: str | None, policy: Policy, full: bool) -> None:
+        self._history, self._policy, self._full = history, policy, full
         kind = next(
             (each for each in history.dialects if each.name == dialect), history.dialects[0]
         )
         self._key = kind.key
         self._tools: dict[int, list[tuple[Path, str]]] = {}
         try:
-            outline = kind(history.request, NO_CONTEXT, None)
+            outline = kind(history.request, history.context, None)
         except Exception:  # The record has a finding that says so.
             return
         for call in outline.calls:
@@ -76,15 +79,7 @@ class _Transcript:
         """The messages, each followed by its findings, which are taken from the list."""
         messages = self._history.request.get(self._key)
         messages = messages if isinstance(messages, list) else []
-        places = [self._place(index) for index in range(len(messages))]
-        # Where messages share a place, as in a column of JSON text, it says nothing of which.
-        owners = {place: n for n, place in enumerate(places)} if len(set(places)) > 1 else {}
-        marks: dict[int | None, list[Finding]] = {}
-        for finding in findings:
-            place = finding.path
-            while place and place not in owners:
-                place = place.rpartition("/")[0]
-            marks.setdefault(owners.get(place) if place else None, []).append(finding)
+        marks = self._by_message(findings, len(messages))
         findings[:] = marks.get(None, [])
         width = len(str(len(messages)))
         for index, message in enumerate(messages):
@@ -97,8 +92,22 @@ class _Transcript:
             for finding in marks.get(index, ()):
                 yield _mark(finding, " " * (width + 1))
 
-    def _place(self, index: int) -> str:
-        return pointer(self._history.path_in_record((self._key, index)))
+    def _by_message(self, findings: list[Finding], count: int) -> dict[int | None, list[Finding]]:
+        history, key = self._history, self._key
+        owners = {pointer(history.path_in_record((key, index))): index for index in range(count)}
+        paths = [finding.path for finding in findings]
+        if len(owners) < count:
+            # A pointer cannot lead into a column of JSON text, so ask about the bare request.
+            owners = {pointer((key, index)): index for index in range(count)}
+            bare = History(history.request, history.request, history.dialects, history.context)
+            for number, twin in enumerate(engine.check(bare, self._policy)[: len(findings)]):
+                paths[number] = twin.path if twin.rule == findings[number].rule else ""
+        marks: dict[int | None, list[Finding]] = {}
+        for finding, path in zip(findings, paths, strict=True):
+            while path and path not in owners:
+                path = path.rpartition("/")[0]
+            marks.setdefault(owners.get(path) if path else None, []).append(finding)
+        return marks
 
     def _body(
         self, message: Json, path: Path, tools: dict[Path, str]

@@ -68,7 +68,7 @@ def _gunzip(blocks: Iterable[bytes]) -> Iterator[bytes]:
                 data = b""
                 if member.eof:
                     data, member = member.unused_data, None
-    except isal_zlib.error as error:
+    except isal_zlib.error as error:  # type: ignore[misc]
         raise Damaged(f"the gzip data is corrupt ({error})") from None
     if member:
         raise Damaged("the gzip data is cut short")

@@ -63,8 +63,9 @@ def test_standard_input(out):
     assert lines(out / "cleaned/stdin.jsonl") == [sound("other")]
 
 
-def test_show_marks_the_fault_in_place_and_gives_the_diff(tmp_path, cli):
-    log = write(tmp_path / "a.jsonl", sound(), broken())
+@pytest.mark.parametrize("column", [list, json.dumps])
+def test_show_marks_the_fault_in_place_and_gives_the_diff(tmp_path, cli, column):
+    log = write(tmp_path / "a.jsonl", sound(), {"messages": column(broken()["messages"])})
     printed = cli("show", log).stdout.splitlines()
     mark = next(n for n, line in enumerate(printed) if "^ error unanswered-call" in line)
     assert "call weather [call_1]" in printed[mark - 1] and printed[mark + 1] == "2 assistant"
