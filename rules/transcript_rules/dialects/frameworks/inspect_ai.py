@@ -13,8 +13,10 @@ class Inspect(FlatOutline):
 
     @classmethod
     def claims(cls, request: Object, messages: list[Json]) -> bool:
-        if first_of(messages).get("source") in ("input", "generate"):
-            return True
+        # A solver's system message has no source, and comes first.
+        for message in (first_of(messages), first_of(messages[1:2])):
+            if message.get("source") in ("input", "generate"):
+                return True
         return isinstance(first_call(messages).get("function"), str)
 
     def read(self, index: int, message: Object, step: Step | None) -> Step | None:

@@ -1,0 +1,1 @@
+"""Claude Code's project transcripts and its `stream-json` output."""

@@ -1,0 +1,1 @@
+"""Inspect's eval logs, as `.eval` archives and as `.json`."""
