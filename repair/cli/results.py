@@ -102,7 +102,7 @@ def _next_steps(
     if summary.repairable:
         words = ["fix", *inputs, *_repeated(given, _OF_THE_JOB), "--out", "repaired"]
         steps.append(("To repair", _command(words)))
-    for fault in [fault for fault in faults if fault.status != "unreadable"][:1]:
+    for fault in [fault for fault in faults if fault.rule not in _STATUSES][:1]:
         file = finished.inputs[fault.source]
         if not file.stamp.startswith(PIPED):
             key = f"{file.location.rpartition('/')[2]}:{fault.position}"

@@ -39,7 +39,7 @@ class Source:
     def _start(self) -> tuple[Packing, bytes, bool]:
         """The packing, the first of the content, and whether that is all of it."""
         with store_errors(self.file.location), open_bytes(self.file.location) as stored:
-            start = stored.read(min(self.file.size + 1, _HEAD))
+            start = stored.read(min((self.file.size or _HEAD) + 1, _HEAD))
         compression = compression_of(start)
         if len(start) == self.file.size and not compression and not encoding_of(start):
             return PLAIN, start, True

@@ -11,7 +11,7 @@ from typing import Any
 
 from repair.errors import JobError
 from repair.job import progress
-from repair.job.executors import Executor, Task
+from repair.job.executors import Executor, Idle, Task
 from repair.job.folder import STATE
 from repair.job.plan import product_digest
 from repair.storage import is_url
@@ -44,7 +44,7 @@ class Cluster(Executor):
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def run(self, tasks: Sequence[Task]) -> list[Any]:
+    def run(self, tasks: Sequence[Task], meanwhile: Idle = None) -> list[Any]:
         if not tasks:
             return []
         run = partial(_run, product_digest(), self._shared)

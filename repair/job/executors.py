@@ -10,6 +10,8 @@ from repair.job.options import Options
 
 Task = tuple[Callable[[], Any], int]
 """A call that can be pickled, and the bytes of input that it stands for."""
+Idle = Callable[[], object] | None
+"""Something that this process may do while it waits for local workers."""
 
 
 class Executor:
@@ -26,7 +28,7 @@ class Executor:
     def __exit__(self, *_: object) -> None:
         """Leave no task running."""
 
-    def run(self, tasks: Sequence[Task]) -> list[Any]:
+    def run(self, tasks: Sequence[Task], meanwhile: Idle = None) -> list[Any]:
         """The tasks' results, in their order. The first failure is raised."""
         token = progress.listener.set(self.listener)
         try:

@@ -127,14 +127,22 @@ def judge(format: Format, piece: Piece, store: Store) -> Verdict:
     except Exception as error:
         unreadable = _unreadable(piece, error)
         return Verdict(unreadable, format.keeps_in_place(unreadable))
-    stored = None
-    if outcome.status is not Status.FLAGGED:
-        try:
-            outcome, stored = store(piece, outcome)
-        except Exception as error:
-            outcome = outcome.refused(piece.view(), cause_of(error))
+    outcome, stored = _stored(piece, outcome, store)
     keep = outcome.status is not Status.FLAGGED or format.keeps_in_place(piece)
     return Verdict(piece, keep, stored, outcome)
+
+
+def _stored(record: Record, outcome: Outcome, store: Store) -> tuple[Outcome, Any]:
+    if outcome.status is Status.FLAGGED:
+        return outcome, None
+    try:
+        return store(record, outcome)
+    except Exception as error:
+        reason = cause_of(error)
+    if outcome.status is Status.REPAIRED:  # If it had only warnings, it may be written as it was.
+        return _stored(record, outcome.refused(record.view(), reason), store)
+    outcome.status, outcome.reason = Status.FLAGGED, reason
+    return outcome, None
 
 
 def _unreadable(record: Record, error: Exception) -> Unreadable:

@@ -6,6 +6,7 @@ from base64 import b64encode
 from collections.abc import Callable
 
 from repair.formats.base import UNPARSED, Format, Record, Unreadable, Verdict
+from repair.formats.jsonl import line_ending
 from repair.job.judging import id_of
 from repair.job.summary import FAULTS_KEPT, Fault, Tally
 from repair.job.tables import ConversationRow, FindingRow, RowSink, as_line
@@ -48,6 +49,10 @@ class Ledger:
         statuses[status] = statuses.get(status, 0) + 1
         if not outcome.checked and status is Status.CLEAN:
             self.tally.not_checked += 1
+        if status is Status.FLAGGED and all(f.severity != ERROR for f in outcome.findings):
+            self._keep_fault(
+                self.tally.remaining, record.position, status, str(outcome.reason), status
+            )
         rules = self._count_findings(record, outcome, status) if outcome.findings else []
         if self._add_row is None:
             return
@@ -130,7 +135,7 @@ class Ledger:
             self._quarantine(head, self._format.redacted(piece.value))
             return
         if piece.raw is not None and not piece.over_limit:
-            head["raw_base64"] = b64encode(piece.raw.removesuffix(b"\n")).decode()
+            head["raw_base64"] = b64encode(piece.raw.removesuffix(line_ending(piece.raw))).decode()
         self._quarantine(head)
 
     def _quarantine(self, head: Object, record: Json = UNPARSED) -> None:

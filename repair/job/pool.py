@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from repair.errors import JobError
 from repair.job import progress
-from repair.job.executors import Executor, Task
+from repair.job.executors import Executor, Idle, Task
 
 if TYPE_CHECKING:
     from concurrent.futures import ProcessPoolExecutor
@@ -47,7 +47,7 @@ class Pool(Executor):
             for end in self._lifeline:
                 end.close()
 
-    def run(self, tasks: Sequence[Task]) -> list[Any]:
+    def run(self, tasks: Sequence[Task], meanwhile: Idle = None) -> list[Any]:
         if len(tasks) < 2:
             return super().run(tasks)
         from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, wait
@@ -56,6 +56,8 @@ class Pool(Executor):
         largest_first = sorted(range(len(tasks)), key=lambda index: -tasks[index][1])
         try:
             futures = {index: self._pool.submit(tasks[index][0]) for index in largest_first}
+            if meanwhile:
+                meanwhile()
             waiting = set(futures.values())
             while waiting:
                 finished, waiting = wait(waiting, _SECONDS_BETWEEN_LOOKS, FIRST_EXCEPTION)

@@ -81,7 +81,7 @@ class Lines(Product):
     suffix: ClassVar[str] = ".jsonl"
 
     def store(self, record: Record, outcome: Outcome) -> tuple[Outcome, list[bytes]]:
-        """The record's lines, each with its newline. Raise `Refused` to flag a broken record."""
+        """The record's lines, each with its newline. Raise `Refused` to flag it."""
         return outcome, [self.text(record, outcome) + b"\n"]
 
     def text(self, record: Record, outcome: Outcome) -> bytes:

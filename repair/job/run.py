@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from importlib import import_module
 from itertools import accumulate
 
 import msgspec
@@ -168,7 +169,11 @@ def _execute(
         for span, lines in zip(spans, lines_before, strict=True):
             call = partial(tasks.run_span, batch, Span(span.start, span.end, lines), options)
             work.append((call, (span.end or batch.size) - span.start))
-    results = iter(executor.run(work))
+    # A lone join runs in this process, while every worker is idle.
+    prepare = (
+        partial(import_module, "pyarrow.parquet") if len(shared) == 1 and options.out else None
+    )
+    results = iter(executor.run(work, prepare))
     inputs = [next(results) for _ in whole]
     joins: list[Task] = [
         (partial(tasks.join_spans, batch, [next(results) for _ in spans], options), 0)

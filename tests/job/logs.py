@@ -53,7 +53,7 @@ def write(path, *records):
 
 def mixed(count, text="Hello."):
     """Mostly sound records, with a broken one, a blank line and a torn one now and then."""
-    odd = {3: lambda id, text: broken(id, text), 5: lambda *_: b"\n", 8: lambda *_: b'{"torn\n'}
+    odd = {3: broken, 5: lambda *_: b"\n", 8: lambda *_: b'{"torn\n'}
     return [odd.get(n % 10, sound)(f"r{n}", text) for n in range(count)]
 
 

@@ -6,7 +6,11 @@ import polars as pl
 import pytest
 
 import repair
+from repair.formats.base import Format, Span
+from repair.formats.jsonl import count_lines, read_lines
+from repair.formats.source import Source
 from repair.job import plan
+from repair.storage import InputFile
 from tests.job.logs import broken, contents, counts, entries, lines, mixed, rows, sound, write
 from transcript_rules import engine, layouts
 
@@ -83,11 +87,6 @@ def test_one_worker_and_many_write_the_same_bytes(tmp_path, monkeypatch, format)
 
 
 def test_a_line_belongs_to_one_span_wherever_the_cut_falls(tmp_path):
-    from repair.formats.base import Span
-    from repair.formats.jsonl import count_lines, read_lines
-    from repair.formats.source import Source
-    from repair.storage import InputFile
-
     text = b"{}\n\n[1, 2]\r\n7"
     source = Source(InputFile("a", str(write(tmp_path / "a", text)), len(text)))
     for cut in range(1, len(text)):
@@ -126,3 +125,9 @@ def test_a_bug_costs_one_record(tmp_path, out, monkeypatch, module, function, st
     summary = repair.run(write(tmp_path / "a.jsonl", sound("a"), broken("b"), sound("c")), out=out)
     assert counts(summary) == {"clean": 2, status: 1}
     assert entries(out, "quarantine")[0]["record"] == broken("b")
+
+
+def test_a_clean_record_that_cannot_be_written_is_not_lost(tmp_path, out, monkeypatch):
+    monkeypatch.setattr(Format, "as_row", lambda *_: 1 / 0)
+    summary = repair.run(write(tmp_path / "a.jsonl", sound()), out=out, format="jsonl")
+    assert counts(summary) == {"flagged": 1} and entries(out, "quarantine")[0]["record"] == sound()
