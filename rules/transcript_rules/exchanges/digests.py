@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hashlib import blake2b
 
-from transcript_rules.values import Json, dumps
+from transcript_rules.values import Json, dumps, list_of
 
 _REMEMBERED = 100_000
 
@@ -20,14 +20,14 @@ class Prefixes:
     def __init__(self) -> None:
         self._by_spelling: dict[bytes, bytes] = {}
 
-    def of(self, messages: Json) -> list[bytes]:
+    def of(self, messages: Json, dialect: str) -> list[bytes]:
         """At each index, the digest of the messages before it; at the end, of them all."""
         if isinstance(messages, str):
             messages = [{"role": "user", "content": messages}]
         if len(self._by_spelling) > _REMEMBERED:
             self._by_spelling.clear()
-        digests = [b""]
-        for message in messages or ():
+        digests = [dialect.encode()]
+        for message in list_of(messages):
             spelling = _hash(dumps(message))
             if spelling not in self._by_spelling:
                 self._by_spelling[spelling] = digest(message)

@@ -47,12 +47,12 @@ class Linker:
         `accepted` says that the provider answered it. The history must have its true dialect first.
         """
         dialect = history.dialects[0]
-        prefixes = self._prefixes.of(history.request.get(dialect.key))
+        prefixes = self._prefixes.of(history.request.get(dialect.key), dialect.name)
         links: list[Link] = []
         if self._recent:
             replayed = turns(dialect(history.request, history.context, None))
             for ordinal, turn in enumerate(replayed):
-                for entry in self._replayed_by(turn, prefixes):
+                for entry in self._replayed_by(turn, prefixes, dialect.name):
                     self._recent.move_to_end((entry.keys[0], entry.fingerprint))
                     links.append(Link(entry.reply, ordinal, frozenset(_ids(turn))))
         context = msgspec.structs.replace(history.context, links=tuple(links), accepted=accepted)
@@ -61,13 +61,17 @@ class Linker:
             outline = dialect({dialect.key: messages}, NO_CONTEXT, None)
             pair(outline)
             pieces = [piece for turn in turns(outline) for piece in turn]
-            self._remember(Reply(pieces, messages[0]), prefixes[-1], len(dumps(messages)))
+            self._remember(
+                Reply(pieces, messages[0]), prefixes[-1], len(dumps(messages)), dialect.name
+            )
 
-    def _replayed_by(self, turn: list[Piece], prefixes: list[bytes]) -> list[_Entry]:
+    def _replayed_by(self, turn: list[Piece], prefixes: list[bytes], dialect: str) -> list[_Entry]:
         """The best fits. A turn can hold several replies, as after `pause_turn`."""
         starts = {prefixes[int(piece.path[1])] for piece in turn}
         same_history = {entry for start in starts for entry in self._index.get(start, ())}
-        same_call = {entry for key in _call_keys(turn) for entry in self._index.get(key, ())}
+        same_call = {
+            entry for key in _call_keys(turn, dialect) for entry in self._index.get(key, ())
+        }
         if not same_history and not same_call:
             return []
         marks = _ids(turn) or _likenesses(turn)
@@ -87,14 +91,16 @@ class Linker:
             taken |= claims.keys()
         return sorted(chosen, key=lambda entry: _first_shared(entry, turn))
 
-    def _remember(self, reply: Reply, history: bytes, size: int) -> None:
+    def _remember(self, reply: Reply, history: bytes, size: int, dialect: str) -> None:
         pieces = reply.pieces
+        if not pieces or size > self._max_bytes:
+            return
         fingerprint = digest([[piece.value for piece in pieces], reply.container_id])
         if (history, fingerprint) in self._recent:
             self._recent.move_to_end((history, fingerprint))
             return
         marks = _ids(pieces) | _likenesses(pieces)
-        entry = _Entry(reply, fingerprint, size, [history, *_call_keys(pieces)], marks)
+        entry = _Entry(reply, fingerprint, size, [history, *_call_keys(pieces, dialect)], marks)
         self._recent[history, fingerprint] = entry
         self._size += size
         for key in entry.keys:
@@ -116,8 +122,9 @@ def _likenesses(pieces: Iterable[Piece]) -> set[Mark]:
     return {("like", piece.likeness) for piece in pieces if piece.content}
 
 
-def _call_keys(pieces: Iterable[Piece]) -> set[bytes]:
-    return {digest([p.id, p.content]) for p in pieces if p.kind == CALL and p.id}
+def _call_keys(pieces: Iterable[Piece], dialect: str) -> set[bytes]:
+    """A call keeps its id when a client changes provider, and the reply's blocks do not fit."""
+    return {digest([dialect, p.id, p.content]) for p in pieces if p.kind == CALL and p.id}
 
 
 def _first_shared(entry: _Entry, turn: list[Piece]) -> tuple[int, bytes]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable
 
 import msgspec
 
+from transcript_rules.dialects.blocks import TEXT
 from transcript_rules.exchanges.pieces import CALL, Piece, turns
 from transcript_rules.outline import Outline
 from transcript_rules.values import Json, Object, dig, text_of
@@ -82,12 +83,11 @@ def _find(link: Link, replayed: list[list[Piece]]) -> list[Piece] | None:
 
 
 def _match(original: list[Piece], replay: list[Piece]) -> dict[Piece, Piece]:
-    """Pair pieces by id, then by content, then edited texts in order."""
+    """Pair pieces by id, then by content, then the remaining texts by their neighbours."""
     kept: dict[Piece, Piece] = {}
     ways: tuple[Callable[[Piece], Hashable], ...] = (
         lambda piece: piece.id and (piece.kind, piece.id),
         lambda piece: piece.likeness,
-        lambda piece: piece.kind == "text",
     )
     for way in ways:
         used = set(kept.values())
@@ -95,9 +95,37 @@ def _match(original: list[Piece], replay: list[Piece]) -> dict[Piece, Piece]:
         for piece in replay:
             if piece not in used and (key := way(piece)):
                 free[key].append(piece)
-        for piece in original if free else ():
-            queue = None if piece in kept else free.get(way(piece))
+        wanted = [(piece, way(piece)) for piece in original if free and piece not in kept]
+        counts = Counter(key for _, key in wanted)
+        for piece, key in wanted:
+            queue = free.get(key)
+            if not queue or (piece.kind == TEXT and (counts[key] > 1 or len(queue) > 1)):
+                continue  # Of equal texts, only the neighbours tell which is which.
             # Only a call may have been given another id and still be the same piece.
-            if queue and (piece.kind == CALL or not queue[0].id or queue[0].id == piece.id):
+            if piece.kind == CALL or not queue[0].id or queue[0].id == piece.id:
                 kept[piece] = queue.popleft()
-    return kept
+    return kept | _edited_texts(original, replay, kept)
+
+
+def _edited_texts(
+    original: list[Piece], replay: list[Piece], kept: dict[Piece, Piece]
+) -> dict[Piece, Piece]:
+    """A text is the same one, edited, only between the same neighbours: it never seems moved."""
+    places = {piece: index for index, piece in enumerate(replay)}
+    used = set(kept.values())
+    found: dict[Piece, Piece] = {}
+    waiting: list[Piece] = []
+    start = 0
+    for piece in [*original, None]:
+        if piece is None or piece in kept:
+            end = places[kept[piece]] if piece else len(replay)
+            between = replay[start:end] if waiting else []
+            texts = [p for p in between if p.kind == TEXT and not p.id and p not in used]
+            # Before the first neighbour may stand the texts of an earlier, paused reply.
+            nearest = texts if start else texts[-len(waiting) :]
+            found.update(zip(waiting, nearest, strict=False))
+            used.update(nearest)
+            waiting, start = [], max(start, end + 1)
+        elif piece.kind == TEXT:
+            waiting.append(piece)
+    return found

@@ -1,7 +1,12 @@
-"""Faults that only the neighbouring exchanges of a log show."""
+"""Faults that only a log of exchanges shows."""
 
 from __future__ import annotations
 
-from transcript_rules.rules.exchanges import dropped_block, provider_refusal, reordered_reply
+from transcript_rules.rules.exchanges import (
+    dropped_block,
+    incomplete_log,
+    provider_refusal,
+    reordered_reply,
+)
 
-RULES = (dropped_block.RULE, reordered_reply.RULE, provider_refusal.RULE)
+RULES = (dropped_block.RULE, reordered_reply.RULE, provider_refusal.RULE, incomplete_log.RULE)

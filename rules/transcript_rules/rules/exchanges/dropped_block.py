@@ -9,7 +9,7 @@ from transcript_rules.dialects.gemini import SIGNATURE_KEYS, Gemini, key_in
 from transcript_rules.dialects.responses import Responses
 from transcript_rules.edits import Edit, Insert, Place, Set, after
 from transcript_rules.exchanges.links import Replay, replays
-from transcript_rules.exchanges.pieces import CALL, RESULT, THOUGHT, Piece
+from transcript_rules.exchanges.pieces import CALL, RESULT, THOUGHT, Piece, turns
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import ERROR, LOSSLESS, WARNING, Severity
 from transcript_rules.outline import Outline
@@ -41,6 +41,9 @@ class _Loss:
         self.keeps_thinking = any(
             piece.kind == THOUGHT for replay in found if replay.is_last for piece in replay.kept
         )
+        linked = {turn[0].path for replay in found for turn in replay.turns}
+        unlinked = (turn[0].path for turn in turns(outline) if turn[0].path not in linked)
+        self.last_unlinked = max((int(path[1]) for path in unlinked), default=-1)
         self.loose: dict[tuple[str, str | None], list[int]] = {}
         for result in outline.orphans + outline.repeats:
             if result.needs_call:
@@ -74,7 +77,9 @@ class _Loss:
             return ERROR if self.keeps_thinking else WARNING
         if piece.call and piece.call.kind == SERVER and piece.id not in self.answered:
             reply = outline.replies[-1]
-            in_reply = int(replay.turns[0][0].path[1]) >= reply.turns[0].first
+            # A later reply that the log lacks may have held the result, deleted with its call.
+            first = max(reply.turns[0].first, self.last_unlinked)
+            in_reply = int(replay.turns[0][0].path[1]) >= first
             only_results = not any(turn.blocked for turn in reply.turns if not turn.is_reply)
             return ERROR if in_reply and only_results and outline.is_open(reply) else None
         return None

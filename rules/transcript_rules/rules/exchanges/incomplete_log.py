@@ -1,0 +1,14 @@
+from __future__ import annotations
+
+from transcript_rules.findings import WARNING
+from transcript_rules.rules.rule import Rule
+
+RULE = Rule(
+    "incomplete-log",
+    "The gateway's logger redacted, cut or left out a part of this exchange.",
+    "The record is not what the provider saw, so it counts as `not_checked`. Faults that the "
+    "logger may have caused, such as arguments that no longer parse, are not reported, and "
+    "nothing is restored from a damaged reply.",
+    "LiteLLM has message logging or prompt storage off, or cuts strings over 2,048 characters.",
+    severity=WARNING,
+)
