@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import msgspec
+
 from repair.formats.sessions.inspect_logs.samples import attachments_of, resolved
 from repair.formats.sessions.session import as_warning
 from transcript_rules import engine, layouts
@@ -28,6 +30,8 @@ def exchange_findings(sample: Object, policy: Policy) -> Iterator[Finding]:
             history = layouts.locate(_request(call, pool, attachments))
         except NoHistory:
             continue
+        betas = text_of(dig(call, "request", "extra_headers", "anthropic-beta"))
+        history.context = msgspec.structs.replace(history.context, betas=betas, sending=True)
         failed = call.get("error") or event.get("error")
         response = None if failed else resolved(call.get("response"), attachments)
         linker.link(history, response, accepted=bool(response))
@@ -39,6 +43,8 @@ def exchange_findings(sample: Object, policy: Policy) -> Iterator[Finding]:
 
 def _request(call: Object, pool: list[Json], attachments: Object) -> Object:
     request: Object = resolved(call["request"], attachments)
+    if isinstance(extra := request.get("extra_body"), dict):
+        request |= extra  # The log holds the SDK's arguments, and the SDK merges these.
     if ranges := list_of(call.get("call_refs")):
         spans = [span for span in ranges if [*map(type, list_of(span))] == [int, int]]
         key = text_of(call.get("call_key")) or "messages"
