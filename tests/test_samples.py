@@ -1,0 +1,62 @@
+"""The samples, as the README and the docs use them."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import repair
+
+SAMPLES = Path(__file__).parents[1] / "data/samples"
+CHAT, CLAUDE, RESPONSES = "openai-chat clean", "anthropic repaired", "openai-responses repaired"
+WANTED = {
+    "situations/server-work-left-open.jsonl": [CLAUDE, "anthropic flagged", "anthropic clean"],
+    "situations/reasoning-torn-from-its-follower.jsonl": [RESPONSES, "openai-responses clean"],
+    "situations/fallback-seam.jsonl": [CLAUDE],
+    "situations/calls-that-never-ran.jsonl": [CLAUDE, CLAUDE],
+    "requests/mixed-providers.jsonl": [
+        CHAT,
+        *["openai-chat repaired"] * 2,
+        CLAUDE,
+        "gemini repaired",
+        "bedrock repaired",
+    ],
+    "datasets/chat-template.jsonl": ["chat-template clean", "chat-template clean", CHAT],
+    "datasets/messages-as-text.jsonl": [CHAT, "openai-chat repaired"],
+    "datasets/nested-columns.parquet": [CHAT, "openai-chat repaired"],
+    "datasets/prompt-and-completion.jsonl": ["openai-chat repaired"],
+    "datasets/responses-rollouts.jsonl": [RESPONSES],
+    "datasets/sharegpt.json": ["sharegpt clean", "sharegpt repaired"],
+    "datasets/typed-parts.jsonl": ["typed-parts clean"],
+    "benchmarks/tau-bench.json": [CHAT, "openai-chat repaired"],
+    "benchmarks/tau2-bench.json": ["tau2 clean", "tau2 repaired"],
+    "benchmarks/swe-agent.traj": ["swe-agent clean"],
+    "benchmarks/mini-swe-agent.traj.json": ["mini-swe-agent clean"],
+    "benchmarks/atif.json": ["atif repaired"],
+    "frameworks/langchain.json": ["langchain repaired"],
+    "frameworks/pydantic-ai.json": ["pydantic-ai repaired"],
+}
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    out = tmp_path_factory.mktemp("samples") / "out"
+    repair.run([SAMPLES], out=out, workers=1)
+    return out
+
+
+@pytest.mark.parametrize("name", WANTED)
+def test_each_sample_gets_its_dialect_and_status(out, name):
+    rows = pl.read_parquet(out / "conversations").filter(source=name).sort("position")
+    assert [f"{d} {s}" for d, s in rows.select("dialect", "status").rows()] == WANTED[name]
+
+
+def test_benchmark_runs_give_their_task_model_and_score(out):
+    rows = pl.read_parquet(out / "conversations").filter(source="benchmarks/tau2-bench.json")
+    wanted = [("run-0", "0", "gpt-4.1", 1.0), ("run-1", "0", "gpt-4.1", 0.0)]
+    assert rows.select("id", "task", "model", "score").rows() == wanted
+
+
+def test_nothing_is_left_to_repair_in_the_cleaned_samples(out, tmp_path):
+    again = repair.run([out / "cleaned"], out=tmp_path / "again", workers=1)
+    assert (again.repaired, again.clean > 0) == (0, True)
