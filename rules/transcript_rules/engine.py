@@ -17,6 +17,7 @@ from transcript_rules.outline import Outline
 from transcript_rules.policy import Policy
 from transcript_rules.rules import RULES
 from transcript_rules.rules.rule import FLAG
+from transcript_rules.screen.requests import sound_calls
 from transcript_rules.values import Object, Path, pointer
 
 MAX_ROUNDS = 100
@@ -35,9 +36,19 @@ def check(history: History, policy: Policy) -> list[Finding]:
         return [_crash(error)]
 
 
-def fix(history: History, policy: Policy) -> Outcome:
-    """Repair a history if it needs it and can have it. The record is never mutated."""
+def fix(history: History, policy: Policy, *, screened: bool = False) -> Outcome:
+    """Repair a history if it needs it and can have it. The record is never mutated.
+
+    `screened` says that the caller has tried the fast path, so there is no use in trying it here.
+    """
+    dialect = history.dialects[0]
     try:
+        calls = None if screened else sound_calls(history, history.request, policy.target)
+        if calls is not None:
+            messages = len(history.request[dialect.key])
+            return Outcome(
+                Status.CLEAN, history.record, [], [], [], None, dialect.name, messages, calls
+            )
         outline, faults = judge(history, history.request, policy)
         outcome = Outcome(
             Status.CLEAN,
@@ -51,9 +62,8 @@ def fix(history: History, policy: Policy) -> Outcome:
         return _Repair(history, policy, faults).run(outline, outcome) if faults else outcome
     except Exception as error:
         crash = _crash(error)
-        dialect = history.dialects[0].name
         return Outcome(
-            Status.FLAGGED, history.record, [crash], reason=crash.message, dialect=dialect
+            Status.FLAGGED, history.record, [crash], reason=crash.message, dialect=dialect.name
         )
 
 
@@ -66,22 +76,21 @@ class _Repair:
         self.applied: dict[tuple[str, Path], Choice] = {}
 
     def run(self, outline: Outline, outcome: Outcome) -> Outcome:
-        faults = self.as_read
-        while (
-            faults
-            and len(self.revisions) < MAX_ROUNDS
-            and (choices := self.choose(outline, faults))
-        ):
-            outline, faults = judge(self.history, self.apply(outline, choices), self.policy)
+        faults, request = self.as_read, outline.request
+        while len(self.revisions) < MAX_ROUNDS and (choices := self.choose(outline, faults)):
+            request, faults = self.apply(outline, choices), []
+            if sound_calls(self.history, request, self.policy.target) is not None:
+                break
+            outline, faults = judge(self.history, request, self.policy)
         outcome.findings = self.findings(faults)
         try:
             if remaining := {fault.rule for fault in faults if fault.severity is ERROR}:
                 raise Refused(f"No allowed repair cures {', '.join(sorted(remaining))}.")
             if not self.revisions:
                 return outcome
-            if not outline.messages:
+            if not request[outline.key]:
                 raise Refused("The repair would leave no message.")
-            outcome.record = self.history.store(outline.renumbered(), self.origin)
+            outcome.record = self.history.store(outline.renumbered(request), self.origin)
         except Refused as refusal:
             if not any(fault.severity is ERROR for fault in self.as_read):
                 outcome.findings = check(self.history, self.policy)

@@ -374,9 +374,9 @@ class Outline:
         """One content that holds the contents of all these results in order, or None."""
         return join_contents([self.at(self.content_path(r)) for r in results], self.text_block)
 
-    def renumbered(self) -> Object:
+    def renumbered(self, request: Object) -> Object:
         """The request after a repair, with any counters that its messages carry put in order."""
-        return self.request
+        return request
 
 
 def join_contents(contents: list[Json], text_block: Callable[[str], Json]) -> Json:

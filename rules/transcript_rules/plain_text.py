@@ -16,16 +16,22 @@ RESULT_IN_TEXT = re.compile(
 )
 
 
+def shows_tool_use(role: str, text: str) -> bool:
+    if role == "assistant":
+        return CALL_IN_TEXT.search(text) is not None
+    return role == "user" and RESULT_IN_TEXT.match(text) is not None
+
+
 def notice(outline: Outline) -> None:
     """Mark a history as not checked, and keep the results of its text calls from being orphans."""
-    if outline.calls and not outline.orphans:
+    if outline.calls and not any(result.by_position for result in outline.orphans):
         return
     tagged = set()
     for path, role, text in outline.texts():
-        if CALL_IN_TEXT.search(text) if role == "assistant" else None:
-            tagged.add(path[1])
-        elif role != "user" or not RESULT_IN_TEXT.match(text):
+        if not shows_tool_use(role, text):
             continue
+        if role == "assistant":
+            tagged.add(path[1])
         if not outline.calls and outline.unchecked is None:
             outline.unchecked = (path, "its tool use is written as plain text")
     for result in outline.orphans if tagged else ():

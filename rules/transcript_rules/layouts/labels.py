@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import math
+from functools import lru_cache
 
 import msgspec
 
-from transcript_rules.values import Json, Object, Path, dig, list_of, text_of
+from transcript_rules.values import Json, Object, dig, list_of, text_of
 
-# In order of preference. `screen` reads the same paths without parsing a record.
-ID_PATHS: tuple[Path, ...] = (
+Paths = tuple[tuple[str, ...], ...]
+
+# In order of preference.
+ID_PATHS: Paths = (
     ("id",),
     ("uuid",),
     ("conversation_id",),
@@ -19,7 +21,7 @@ ID_PATHS: tuple[Path, ...] = (
     ("session_id",),
     ("example_id",),
 )
-MODEL_PATHS: tuple[Path, ...] = (
+MODEL_PATHS: Paths = (
     ("model",),
     ("modelId",),
     ("model_name",),
@@ -32,7 +34,7 @@ MODEL_PATHS: tuple[Path, ...] = (
     ("info", "config", "model", "model_name"),
     ("replay_config", "agent", "model", "name"),
 )
-TASK_PATHS: tuple[Path, ...] = (
+TASK_PATHS: Paths = (
     ("task_id",),
     ("task",),
     ("task_name",),
@@ -40,7 +42,8 @@ TASK_PATHS: tuple[Path, ...] = (
     ("instance_id",),
     ("replay_config", "problem_statement", "id"),
 )
-SCORE_PATHS: tuple[Path, ...] = (("score",), ("reward",), ("reward_info", "reward"), ("resolved",))
+SCORE_PATHS: Paths = (("score",), ("reward",), ("reward_info", "reward"), ("resolved",))
+LABEL_PATHS = (*ID_PATHS, *MODEL_PATHS, *TASK_PATHS, *SCORE_PATHS, ("trial",))
 _LONGEST = 200
 """A longer text is a prompt, and no label."""
 
@@ -54,12 +57,20 @@ class Labels(msgspec.Struct, frozen=True, gc=False):
 
 def labels(record: Json) -> Labels:
     if not isinstance(record, dict):
-        models = (text_of(dig(message, "model_name")) for message in reversed(list_of(record)))
-        return Labels(model=next(filter(None, models), None))
-    id, task = _name(record, ID_PATHS), _name(record, TASK_PATHS)
+        names = (text_of(dig(message, "model_name")) for message in reversed(list_of(record)))
+        return Labels(model=next(filter(None, names), None))
+    ids, models, tasks, scores = _paths_among(tuple(record))
+    id, task = _name(record, ids), _name(record, tasks)
     if id is None and task is not None and type(trial := record.get("trial")) is int:
         id = f"{task}/{trial}"
-    return Labels(id, _name(record, MODEL_PATHS), task, _score(record))
+    return Labels(id, _name(record, models), task, _score(record, scores))
+
+
+@lru_cache(64)
+def _paths_among(keys: tuple[str, ...]) -> list[Paths]:
+    """The paths worth following in a record with these keys. A file's rows mostly share them."""
+    kinds = (ID_PATHS, MODEL_PATHS, TASK_PATHS, SCORE_PATHS)
+    return [tuple(path for path in paths if path[0] in keys) for paths in kinds]
 
 
 def is_benchmark_run(record: Json) -> bool:
@@ -72,17 +83,17 @@ def is_benchmark_run(record: Json) -> bool:
     )
 
 
-def _name(record: Object, paths: tuple[Path, ...]) -> str | None:
+def _name(record: Object, paths: Paths) -> str | None:
     for path in paths:
-        if path[0] in record:
-            value = dig(record, *path)
-            if type(value) is int or (type(value) is str and 0 < len(value) <= _LONGEST):
-                return str(value)
+        value = record[path[0]] if len(path) == 1 else dig(record, *path)
+        if type(value) is int or (type(value) is str and 0 < len(value) <= _LONGEST):
+            return str(value)
     return None
 
 
-def _score(record: Object) -> float | None:
-    for path in SCORE_PATHS:
-        if path[0] in record and isinstance(value := dig(record, *path), int | float):
-            return float(value) if abs(value) < 1e300 and not math.isnan(value) else None
+def _score(record: Object, paths: Paths) -> float | None:
+    for path in paths:
+        value = record[path[0]] if len(path) == 1 else dig(record, *path)
+        if isinstance(value, (int, float)):
+            return float(value) if -1e300 < value < 1e300 else None  # NaN is no score either.
     return None

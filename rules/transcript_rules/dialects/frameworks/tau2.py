@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from transcript_rules.dialects.flat import FlatOutline, first_of
 from transcript_rules.outline import NO_RESULT, Call, Step
-from transcript_rules.values import Json, Object, dig, replaced
+from transcript_rules.values import Json, Object, dig
 
 
 class Tau2(FlatOutline):
@@ -45,11 +45,11 @@ class Tau2(FlatOutline):
         # The harness sorts messages by their time.
         return result | {key: reply[key] for key in ("turn_idx", "timestamp") if key in reply}
 
-    def renumbered(self) -> Object:
+    def renumbered(self, request: Object) -> Object:
         messages = [
             message | {"turn_idx": index}
             if dig(message, "turn_idx") not in (None, index)
             else message
-            for index, message in enumerate(self.messages)
+            for index, message in enumerate(request[self.key])
         ]
-        return dict(replaced(self.request, (self.key,), messages))
+        return request | {self.key: messages}

@@ -47,6 +47,8 @@ def check(outline: Outline) -> Iterator[Fault]:
 def _merge(outline: Outline, results: list[Result]) -> Fix | None:
     if any(result.shared for result in results):
         return None
+    if all(result.value == results[0].value for result in results):
+        return Fix("merge", LOSSLESS, [Remove(copy.path) for copy in results[1:]], restores=True)
     real = [result for result in results if not outline.is_placeholder(result)] or results[:1]
     distinct: dict[str, Result] = {}
     for result in real:

@@ -32,7 +32,7 @@ INVALID = Rule(
     strategies={"remove": _REMOVE_ID},
     example=ex.responses(ex.ASK, ex.FUNCTION_CALL | {"id": "toolu_1"}, ex.FUNCTION_OUTPUT),
 )
-_LEGAL = re.compile(r"[A-Za-z0-9_-]+")
+LEGAL = re.compile(r"[A-Za-z0-9_-]+")
 
 
 def _remove_id(item: Item) -> Fix | None:
@@ -51,7 +51,7 @@ def duplicates(outline: Responses) -> Iterator[Fault]:
 def invalid(outline: Responses) -> Iterator[Fault]:
     for item in () if outline.target == "deepseek" else outline.with_ids:
         id = item.id
-        is_legal = isinstance(id, str) and id != FAKE_ID and _LEGAL.fullmatch(id)
+        is_legal = isinstance(id, str) and id != FAKE_ID and LEGAL.fullmatch(id)
         if not is_legal or (item.type == "function_call" and not id.startswith("fc")):
             message = "The id of this item is not one that the API issues."
             yield INVALID.fault(item.path, message, _remove_id(item), call=item.call)

@@ -1,0 +1,35 @@
+"""The short script that a user would write instead: `script.py CONTENDER IN OUT`.
+
+`floor` only parses and rewrites each line. The others put a library's repair in between.
+"""
+
+from __future__ import annotations
+
+import sys
+
+import orjson
+
+
+def main(contender: str, source: str, target: str) -> None:
+    repair = None
+    if contender == "tool-call-repair":
+        from toolrepair import repair
+    elif contender == "turnsafe":
+        from turnsafe import repair
+    if source.endswith(".gz"):
+        import gzip
+
+        lines, out = gzip.open(source), gzip.open(target, "wb", compresslevel=1)  # noqa: SIM115
+    else:
+        lines, out = open(source, "rb", 1 << 20), open(target, "wb", 1 << 20)  # noqa: SIM115
+    with lines, out:
+        for line in lines:
+            row = orjson.loads(line)
+            if repair:
+                key = "messages" if "messages" in row else "input"
+                row[key] = repair(row[key])
+            out.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
