@@ -13,7 +13,7 @@ from repair.formats.document import JsonDocument
 from repair.formats.exchanges.history import ExchangeHistory
 from repair.formats.exchanges.reader import ExchangeReader
 from repair.formats.exchanges.secrets import without_secrets
-from repair.formats.exchanges.shapes import Exchange, exchange_in
+from repair.formats.exchanges.shapes import Exchange, exchange_in_log
 from repair.formats.jsonl import JsonLines
 from transcript_rules import engine, layouts
 from transcript_rules.findings import ERROR, WARNING, Status
@@ -41,7 +41,7 @@ class ExchangeLog(Format):
         return ExchangeReader(self.reading.policy.dialect)
 
     def exchange(self, record: Record) -> Exchange | None:
-        return exchange_in(record.value)
+        return exchange_in_log(record.value)
 
     def understood(self, piece: Piece) -> Piece:
         """A record with its history, or else what it proves to be."""

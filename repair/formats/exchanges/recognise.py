@@ -12,6 +12,7 @@ from transcript_rules.values import Json, dig, list_of, loads
 
 _CASSETTE = re.compile(rb"^(?:http_)?interactions:", re.MULTILINE)
 _DATA_LINE = re.compile(rb"(?:^|[\r\n])[ \t]*data: ?\{")
+_LONGEST_COMMAND = 64 << 10
 _OF_AN_EVENT = frozenset({"type", "choices", "candidates", "promptFeedback", "event"})
 _OF_AN_EXCHANGE = frozenset({"request", "response", "sse", "call_type", "proxy_server_request"})
 _OF_A_REPLY = frozenset({"choices", "candidates", "promptFeedback", "stop_reason", "output"})
@@ -19,11 +20,14 @@ _OF_A_ROW = frozenset({*HISTORY_KEYS, "prompt", "responses_create_params"})
 
 
 def is_yaml_cassette(probe: Probe) -> bool:
-    return probe.opener not in b"{[" and bool(_CASSETTE.search(probe.head, 0, 4096))
+    is_likely = probe.opener not in b"{[" and b"interactions:" in probe.head
+    return is_likely and bool(_CASSETTE.search(probe.head))
 
 
 def is_other_yaml(probe: Probe) -> bool:
-    return probe.name.endswith((".yaml", ".yml")) and probe.opener not in b"{["
+    """Not a recording of a kind that we cannot read: that must not pass in silence."""
+    is_yaml = probe.name.endswith((".yaml", ".yml")) and probe.opener not in b"{["
+    return is_yaml and not re.search(rb'(?i)method:\s*"?post|interactions', probe.head)
 
 
 def is_json_cassette(probe: Probe) -> bool:
@@ -57,7 +61,7 @@ def is_stream(probe: Probe) -> bool:
         return _may_be_events(first.keys()) and _are_events([first])
     if probe.opener == b"{" and _may_be_events(probe.line_keys or probe.keys):
         return _are_events(probe.lines) and not _are_whole_replies(probe.lines)
-    if probe.opener == b"{" and len(probe.line_keys) and b"\ndata:" not in probe.head[:65536]:
+    if probe.opener in (b"{", b"[") and probe.head.find(b"\ndata:", 0, _LONGEST_COMMAND) < 0:
         return False
     if b"data:" not in probe.head or not _DATA_LINE.search(probe.head):
         return probe.name.endswith(".sse") and probe.opener not in b"{["

@@ -17,7 +17,7 @@ _SECRET_NAME = re.compile(
     r"|access_?key|(?:^|access_?|auth_?|session_?|refresh_?|bearer_?|_ad_)token$|^auth$"
     r"|^query_?(?:string|params)?$"
 )
-_URL_NAMES = ("url", "uri", "api_base", "endpoint", "path")
+_URL_NAME = re.compile(r"(?:^|_)(?:ur[li]|api_base|endpoint|path)$|U(?:r[li]|RL)$")
 _URL_SECRETS = re.compile(r"(?<=://)[^/?#]*@|[?#].*", re.DOTALL)
 _IN_TEXT = re.compile(
     r"""([?&](?:[\w-]{0,20}(?:key|token|signature)|sig|code)=|\bBearer\s+"""
@@ -25,6 +25,7 @@ _IN_TEXT = re.compile(
     r"""[^\s&"'\\]+""",
     re.IGNORECASE,
 )
+_CURL_HEADER = re.compile(r"""(?<= )(?:-H|--header) ?(?:'[^']*'|"[^"]*")""")
 _EVENT_LINE = re.compile(r"^(?:data|event):", re.MULTILINE)
 
 
@@ -49,12 +50,12 @@ def _text_without_secrets(text: str, name: str) -> str:
     if text.startswith("{") and (inner := parse_object(text)) is not None:
         kept = without_secrets(inner)
         return text if kept is inner else dumps(kept).decode()
-    if name.lower().endswith(_URL_NAMES):
+    if _URL_NAME.search(name):
         cleaned = _URL_SECRETS.sub("", text)
     elif event := _EVENT_LINE.search(text):
         # A pasted command or the reply's headers may stand above a stream.
         above = text[: event.start()]
         cleaned = text[event.start() :] if ":" in above.lstrip(": \r\n") else text
     else:
-        cleaned = _IN_TEXT.sub(r"\1[redacted]", text)
+        cleaned = _IN_TEXT.sub(r"\1[redacted]", _CURL_HEADER.sub("-H [redacted]", text))
     return text if cleaned == text else cleaned

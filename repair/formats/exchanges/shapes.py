@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
-
 import msgspec
 
 from repair.formats.exchanges.recognise import batch_side
 from transcript_rules import layouts
 from transcript_rules.history import NoHistory
-from transcript_rules.streams import event_dialect, response_dialect
+from transcript_rules.streams import event_dialect, response_dialect, stream_dialect
 from transcript_rules.values import Json, Object, Path, dig, list_of, loads, text_of
 
 REQUEST_KEYS = ("messages", "input", "contents")
-_STREAM = re.compile(r"^data: ?\{", re.MULTILINE)
 _CALL_TYPES = {
     "completion": "openai-chat",
     "responses": "openai-responses",
@@ -55,6 +52,15 @@ def exchange_in(record: Json) -> Exchange | None:
         if exchange := shape(record):
             return exchange
     return None
+
+
+def exchange_in_log(record: Json) -> Exchange | None:
+    """In a file that is known to be a log, a request is an exchange whatever came back."""
+    if (exchange := exchange_in(record)) or not isinstance(record, dict):
+        return exchange
+    if _has_history(opened(record, "request")):
+        return _answered(record, ("request",))
+    return _with_own_fields(record) if _has_history(record) else None
 
 
 def opened(value: Json, *path: str | int) -> Json:
@@ -173,6 +179,10 @@ def _beside_messages(record: Object) -> Exchange | None:
     """A gateway's note of one call: the request's fields, with the whole reply among them."""
     if not _has_history(record) or not _is_reply(record.get("response")):
         return None
+    return _with_own_fields(record)
+
+
+def _with_own_fields(record: Object) -> Exchange:
     exchange = _answered(record, ())
     exchange.fields = {k: v for k, v in record.items() if k not in ("response", *REQUEST_KEYS)}
     return exchange
@@ -204,5 +214,5 @@ def _has_own_history(record: Object) -> bool:
 def _is_reply(reply: Json) -> bool:
     reply = opened(reply)
     if isinstance(reply, str):
-        return bool(_STREAM.search(reply))
+        return "data:" in reply and stream_dialect(reply) is not None
     return bool(response_dialect(reply)) or any(map(event_dialect, list_of(reply)[:5]))

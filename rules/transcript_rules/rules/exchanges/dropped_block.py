@@ -1,10 +1,10 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from transcript_rules.dialects.anthropic import SERVER, Anthropic
 from transcript_rules.dialects.blocks import BlockOutline
-from transcript_rules.dialects.chat import OpenAIChat
+from transcript_rules.dialects.chat import LEGACY, OpenAIChat
 from transcript_rules.dialects.gemini import SIGNATURE_KEYS, Gemini, key_in
 from transcript_rules.dialects.responses import Responses
 from transcript_rules.edits import Edit, Insert, Place, Set, after
@@ -15,7 +15,7 @@ from transcript_rules.findings import ERROR, LOSSLESS, WARNING, Severity
 from transcript_rules.outline import Outline
 from transcript_rules.rules.reasoning import missing_reasoning, unsigned_reasoning
 from transcript_rules.rules.rule import Rule
-from transcript_rules.values import dig
+from transcript_rules.values import Path, dig
 
 RULE = Rule(
     "dropped-block",
@@ -96,7 +96,7 @@ def check(outline: Outline) -> Iterator[Fault]:
             breaks_pair = loss.breaks_pair(piece, replay, end)
             if severity := ERROR if breaks_pair else loss.severity(piece, replay, follower):
                 what = {CALL: "a call", RESULT: "a server result"}.get(piece.kind, "reasoning")
-                edits = [Insert(place, piece.value)]
+                edits = [_put_back(piece, place, replay)]
                 yield _fault(outline, replay, what, edits, severity, breaks_pair, piece)
     yield from _lost_fields(outline, found)
 
@@ -121,13 +121,20 @@ def _missing(outline: Outline, replay: Replay) -> Iterator[tuple[Piece, Piece | 
     return reversed(missing)
 
 
-def _place(outline: Outline, path: tuple[str | int, ...], *, behind: bool) -> Place:
-    if len(path) == 2 and isinstance(outline, OpenAIChat):
-        return Place((*path, "tool_calls", 0))
-    path = after(path) if behind else path
-    if len(path) == 2 and isinstance(outline, BlockOutline):  # The content is one string.
-        return outline.new_message(int(path[1]), is_reply=True)
-    return Place(path)
+def _place(outline: Outline, path: Path, *, behind: bool) -> Place:
+    # A message's one string, a legacy `function_call` and a lone part stand in no list.
+    is_listed = isinstance(path[-1], int) and (len(path) > 2 or isinstance(outline, Responses))
+    if is_listed:
+        return Place(after(path) if behind else path)
+    if isinstance(outline, BlockOutline):
+        return outline.new_message(int(path[1]) + behind, is_reply=True)
+    return Place((*path[:2], "tool_calls", 0))
+
+
+def _put_back(piece: Piece, place: Place, replay: Replay) -> Edit:
+    if piece.path[2:] == (LEGACY,):
+        return Set((*replay.turns[0][0].path[:2], LEGACY), piece.value)
+    return Insert(place, piece.value)
 
 
 def _lost_fields(outline: Outline, found: list[Replay]) -> Iterator[Fault]:
@@ -156,12 +163,12 @@ def _fault(
     outline: Outline,
     replay: Replay,
     what: str,
-    edits: list[Insert] | list[Set],
+    edits: Sequence[Edit],
     severity: Severity,
     is_other_rules_fault: bool,
     piece: Piece | None = None,
 ) -> Fault:
-    restore = Fix("restore", LOSSLESS, list[Edit](edits), restores=True)
+    restore = Fix("restore", LOSSLESS, list(edits), restores=True)
     fault = RULE.fault(
         replay.turns[0][0].path[:2],
         f"This turn replays an earlier reply without {what} that the provider needs.",

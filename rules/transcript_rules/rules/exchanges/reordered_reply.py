@@ -30,7 +30,7 @@ def thinking_moved(outline: Anthropic) -> Iterator[Fault]:
         stored = sorted(pieces, key=lambda piece: piece.path)
         moved = [a for a, b in zip(pieces, stored, strict=True) if a.kind == THOUGHT and a is not b]
         if moved and replay.is_last and len(replay.turns) == 1:
-            in_blocks = all(len(piece.path) > 2 for piece in pieces)
+            in_blocks = all(len(piece.path) > 3 for piece in pieces)
             yield _fault(outline, moved[0], _gather(pieces) if in_blocks else [])
 
 
