@@ -31,7 +31,7 @@ class _Loader(yaml.CSafeLoader):
         )
 
 
-_Loader.add_constructor("!binary", lambda loader, node: loader.construct_yaml_binary(node))
+_Loader.add_constructor("!binary", _Loader.yaml_constructors["tag:yaml.org,2002:binary"])
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.untagged)
 _Loader.add_constructor(None, _Loader.untagged)  # type: ignore[arg-type, unused-ignore]
 
