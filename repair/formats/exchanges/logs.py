@@ -57,9 +57,13 @@ class ExchangeLog(Format):
                 piece.history = layouts.locate(value, dialect=dialect, path=path)
             elif not self.reader.fill(piece, exchange):
                 return Skipped(piece.raw, piece.handle)
-        except NoHistory as why:
+        except MemoryError:
+            raise
+        except Exception as error:  # One odd line must not cost the rest of the log.
+            is_told = isinstance(error, NoHistory)
+            why = str(error) if is_told else f"reading failed with {type(error).__name__}"
             place = (piece.raw, piece.offset, piece.handle)
-            return Unreadable(piece.position, str(why), *place, layouts.labels(value).id, value)
+            return Unreadable(piece.position, why, *place, layouts.labels(value).id, value)
         return piece
 
     def judge(self, record: Record) -> Outcome:

@@ -232,6 +232,17 @@ def test_a_dataset_is_not_taken_for_a_log(row, tmp_path, out):
     assert {each["format"] for each in rows(out)} == {"jsonl"}
 
 
+def test_a_failure_on_one_line_costs_only_that_line(tmp_path, out, monkeypatch):
+    def fail(stream):
+        raise KeyError("secret words")
+
+    monkeypatch.setattr("repair.formats.exchanges.answers.assemble", fail)
+    streamed = {"request": claude(ASK), "sse": sse(anthropic())}
+    run(saved(tmp_path, [streamed, *plain(lost_container())]), out)
+    assert [status for _, status in statuses(out)] == ["unreadable", "clean", "repaired"]
+    assert "secret" not in entries(out, "quarantine")[0]["reason"]
+
+
 def test_a_cut_reply_is_a_warning_and_is_not_rewritten(tmp_path, out):
     log = saved(tmp_path, [{"request": claude(ASK), "sse": sse(anthropic()[:-4])}])
     run(log, out)
