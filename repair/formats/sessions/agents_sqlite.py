@@ -126,7 +126,7 @@ class SessionDatabase(SessionFormat):
 
     def store(self, record: Record, outcome: Outcome) -> tuple[Thread, list[Row], list[Revised]]:
         assert isinstance(record.history, Items)
-        self.confirm(outcome.record)
+        self.confirm(record, self.history_of(outcome.record))
         thread, rows = record.handle
         revised = [
             Revised(None, item, self.encode(item))

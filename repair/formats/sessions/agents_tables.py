@@ -75,7 +75,7 @@ class Thread:
         return self._messages.database.execute(f"SELECT {columns} FROM {self._from}", self._keys)
 
     def size(self) -> int:
-        return next(self._select("total(length(CAST(m.message_data AS BLOB)))"))[0]  # type: ignore[no-any-return]
+        return int(next(self._select("total(length(CAST(m.message_data AS BLOB)))"))[0])
 
     def rows(self) -> list[Row]:
         found = self._select(f"m.id, CAST(m.message_data AS TEXT), {self._link}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import BinaryIO
 
 import msgspec
@@ -14,6 +15,7 @@ from repair.formats.base import Format, Piece, Record, Unreadable, Verdict
 from repair.formats.sessions.lines import Changes, LineSession, Stored
 from repair.formats.sessions.session import SessionHistory, copy_content, refusal
 from repair.formats.source import Source
+from repair.storage import InputFile
 from transcript_rules.dialects.responses import Responses
 from transcript_rules.history import Context, Origin
 from transcript_rules.outcome import Outcome
@@ -186,7 +188,7 @@ class Rollout(LineSession):
             raise refusal("Codex refers to the lines of this rollout by their ordinals.")
         thread = text_of(meta.get("id"))
         for other in self.source.siblings() if thread else ():
-            if thread in _base_of(other):
+            if thread in _base_of(other.file):
                 raise refusal(f"{other.name} continues this rollout from a byte offset.")
         return super().store(record, outcome)
 
@@ -197,9 +199,11 @@ def _is_notice(line: Object) -> bool:
     return dig(item, "type") == "custom_tool_call_output" and bool(dig(item, "name"))
 
 
-def _base_of(source: Source) -> str:
+@lru_cache(maxsize=1 << 16)
+def _base_of(file: InputFile) -> str:
+    """Cached, because each broken rollout of a folder asks about all the others."""
     try:
-        probe = source.probe
+        probe = Source(file).probe
     except (Damaged, OSError):
         return ""
     return to_text(_meta(probe.lines).get("history_base")) if b"history_base" in probe.head else ""

@@ -86,7 +86,7 @@ class LineSession(SessionFormat):
         )
 
     def store(self, record: Record, outcome: Outcome) -> Changes:
-        self.confirm(outcome.record)
+        self.confirm(record, self.history_of(outcome.record))
         objects: list[Stored] = record.handle
         index_of = {id(stored.value): index for index, stored in enumerate(objects)}
         changes: Changes = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import BinaryIO
 
 import msgspec
@@ -65,9 +65,9 @@ class SessionFormat(Format):
             outcome.calls += len(outline.calls)
         return outcome
 
-    def confirm(self, view: Json) -> None:
-        """Read a repaired record as its owner will, and refuse it if an error shows."""
-        if _errors(engine.check(self.history_of(view), self.reading.policy)):
+    def confirm(self, record: Record, after: SessionHistory) -> None:
+        """Given a repaired record as its owner will read it, refuse it if it is not safe."""
+        if any(f.severity is ERROR for f in engine.check(after, self.reading.policy)):
             raise refusal("Written back, the repair would not take effect.")
 
     def as_row(self, record: Record, value: Json) -> Json:
@@ -79,7 +79,3 @@ class SessionFormat(Format):
         labels = {"id": record.labels.id, "model": record.labels.model}
         mended = engine.fix(plain, Policy(ignore=self.reading.policy.ignore, lossless=True))
         return {key: label for key, label in labels.items() if label} | mended.record
-
-
-def _errors(findings: Iterable[Finding]) -> bool:
-    return any(finding.severity is ERROR for finding in findings)

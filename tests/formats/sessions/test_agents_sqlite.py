@@ -124,7 +124,7 @@ def test_each_branch_is_a_record(fix, path):
     "script",
     [
         "CREATE TABLE ratings (message INTEGER REFERENCES agent_messages(id))",
-        "CREATE TRIGGER frozen BEFORE UPDATE ON agent_messages BEGIN SELECT RAISE(ABORT, 'no'); END",
+        "CREATE TRIGGER t BEFORE UPDATE ON agent_messages BEGIN SELECT RAISE(ABORT, 'no'); END",
     ],
 )
 def test_a_schema_that_forbids_the_repair_flags_it(fix, path, script):

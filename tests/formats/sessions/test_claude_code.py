@@ -21,6 +21,7 @@ ASK = user("u", None)
 THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "sig"}
 UNSIGNED = THOUGHT | {"signature": ""}
 SIDE = {"isSidechain": True}
+PARALLEL = [ASK, call("a", "u", "A", "m"), call("b", "a", "B", "m")]
 STUCK = [ASK, call("a", "u", "A"), user("v", "a"), refused("e", "v")]
 
 
@@ -56,13 +57,13 @@ SOUND = {
         *(ASK, call("a", "u", "A"), result("r", None, "A"), reply("z", "r")),
     ],
     "interrupted thinking": [ASK, reply("t", "u", THOUGHT), user("v", "t"), reply("z", "v")],
-    "blank and trailing white space": [ASK, reply("t", "u", ""), user("v", "t"), reply("z", "v", "Six. ")],
+    "white space": [ASK, reply("t", "u", ""), user("v", "t"), reply("z", "v", "Six. ")],
     "an error note between a call and its result": [
         *(ASK, call("a", "u", "A"), refused("e", "a"), result("r", "e", "A"), reply("z", "r")),
     ],
     "another vendor's model": [
-        *(ASK, reply("t", "u", UNSIGNED, "m", "kimi"), call("a", "t", "f.Read:0", "m", model="kimi")),
-        result("r", "a", "f.Read:0"),
+        *(ASK, reply("t", "u", UNSIGNED, "m", "kimi")),
+        *(call("a", "t", "f.Read:0", "m", model="kimi"), result("r", "a", "f.Read:0")),
     ],
     "a preserved segment": preserving(
         preservedSegment={"headUuid": "a", "tailUuid": "a", "anchorUuid": "s"}
@@ -84,6 +85,10 @@ LEFT_BEHIND = {
     "an open tail after an answered call": (
         [ASK, call("a", "u", "A", "m"), result("r", "a", "A"), call("b", "r", "B", "m")],
         ("pending-call", "note", "/3/message/content/0"),
+    ),
+    "a copy taken while one of two tools ran": (
+        [*PARALLEL, result("r", "b", "B")],
+        ("pending-call", "note", "/1/message/content/0"),
     ),
     "a dead branch": (
         [*STUCK, reply("z", "u")],
@@ -132,18 +137,30 @@ Q = ASK["message"]["content"]
 BROKEN = {
     "no result": (STUCK, [Q, "A", NO_RESULT, Q, "API Error: 400"]),
     "one of two results": (
-        [ASK, call("a", "u", "A", "m"), call("b", "a", "B", "m"), result("r", "a", "A"), user("v", "r")],
+        [*PARALLEL, result("r", "a", "A"), user("v", "r")],
         [Q, "A", "B", "read A", NO_RESULT, Q],
     ),
-    "one of two results, at the end": (
-        [ASK, call("a", "u", "A", "m"), call("b", "a", "B", "m"), result("r", "b", "B")],
-        [Q, "A", "B", "read B", NO_RESULT],
+    "one of two results, which the provider refused": (
+        [*PARALLEL, result("r", "b", "B"), refused("e", "r")],
+        [Q, "A", "B", "read B", NO_RESULT, "API Error: 400"],
+    ),
+    "a reply after a lost result": (
+        [ASK, call("a", "u", "A"), reply("z", "a")],
+        [Q, "A", "At six.", NO_RESULT],
+    ),
+    "an orphan beside the chain": (
+        [*STUCK[:2], result("x", "a", "X"), result("r", "a", "A")],
+        [Q, "A", "read A"],
+    ),
+    "a second result beside the chain, which the provider refused": (
+        [*STUCK[:2], result("s", "a", "A"), result("r", "a", "A"), refused("e", "r")],
+        [Q, "A", "read A", "API Error: 400"],
     ),
     "a late result": (
         [*STUCK[:3], reply("z", "v"), result("r", "z", "A"), user("w", "r")],
         [Q, "A", "read A", Q, "At six.", Q],
     ),
-    "an opening orphan": ([result("r", "lost", "A"), user("u", "r"), reply("z", "u")], [Q, "At six."]),
+    "an opening orphan": ([result("r", "lost", "A"), user("u", "r")], [Q]),
     "a second result": (
         [ASK, call("a", "u", "A"), result("r", "a", "A"), result("s", "r", "A"), reply("z", "s")],
         [Q, "A", "read A", "At six."],
@@ -153,8 +170,9 @@ BROKEN = {
         [Q, "At six.", Q, "API Error: 400"],
     ),
     "a change of vendor that the provider refused": (
-        [ASK, reply("t", "u", UNSIGNED, "m", "glm"), reply("z", "t", "Six.", "m", "glm"), refused("e", "z")],
-        [Q, "Six.", "API Error: 400"],
+        [ASK, reply("t", "u", UNSIGNED, "m", "glm"), reply("z", "t", id="m", model="glm"),
+         refused("e", "z")],
+        [Q, "At six.", "API Error: 400"],
     ),
 }  # fmt: skip
 

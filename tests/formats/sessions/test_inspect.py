@@ -55,7 +55,14 @@ def written(tmp_path_factory):
     task = Task(samples, solver=impatient(), scorer=includes(), epochs=2, name="ferries")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(folder))
-        [log] = eval(task, "scripted/one", log_dir=str(folder), display="none", log_model_api=True)
+        [log] = eval(
+            task,
+            "scripted/one",
+            log_dir=str(folder),
+            display="none",
+            ctl_server=False,
+            log_model_api=True,
+        )
     assert log.status == "success"
     return read_eval_log(log.location)
 
@@ -200,3 +207,15 @@ def test_a_row_holds_its_attachments(fix, inputs):
     )
     [row] = fix(path, format="jsonl").lines_in("cleaned")
     assert row["messages"][0]["content"] == [{"type": "image", "image": sample["attachments"]["k"]}]
+
+
+def test_a_refusal_in_the_events_is_a_warning(fix, inputs):
+    request = {"messages": [{"role": "user", "content": "Hi"}]}
+    response = {"error": {"message": "This model does not support assistant message prefill."}}
+    event = {"event": "model", "call": {"request": request, "response": response, "error": True}}
+    sample = {"id": 1, "epoch": 1, "messages": [], "events": [event]}
+    path = inputs / "log.json"
+    path.write_text(json.dumps({"eval": {}, "plan": {}, "samples": [sample]}))
+    fixed = fix(path)
+    assert fixed.faults == [("provider-refusal", "warning", "/events/0/call/request")]
+    assert (fixed.statuses, fixed.unchanged) == (["clean"], True)

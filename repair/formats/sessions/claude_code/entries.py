@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 import msgspec
 
-from transcript_rules.values import Json, Object, dig, list_of, text_of
+from transcript_rules.values import Json, Object, dig, list_of, text_of, to_text
+
+_BAD_REQUEST = re.compile(r"API Error:? \(?400|invalid_request_error")
 
 
 class Entry:
@@ -69,6 +72,14 @@ class Turn(msgspec.Struct, eq=False):
         answered = {id for result in self.results for id in result.answers}
         return {id: reply for reply in self.replies for id in reply.calls if id not in answered}
 
+    def has_prompt(self) -> bool:
+        return any(not entry.value.get("isMeta") for entry in self.rest)
+
+    def awaits_results(self) -> bool:
+        """Whether calls are open, and no later reply shows that their results are lost."""
+        waiting = {reply.reply_id for reply in self.open_calls().values()}
+        return bool(waiting) and waiting == {self.replies[-1].reply_id}
+
 
 def turns_of(entries: Iterable[Entry]) -> list[Turn]:
     """A reply is stored as a line a block, and results may stand between those lines."""
@@ -97,17 +108,31 @@ def turns_of(entries: Iterable[Entry]) -> list[Turn]:
     return turns
 
 
-def as_sent(turns: list[Turn], *, keep_blanks: bool) -> list[Entry]:
+def ends_in_refusal(chain: list[Entry]) -> bool:
+    """Whether the provider refused the last request, so that the client did not mend it."""
+    for entry in reversed(chain):
+        if entry.model:
+            return False
+        if entry.is_api_error and _BAD_REQUEST.search(to_text(entry.content)):
+            return True
+    return False
+
+
+def as_sent(turns: list[Turn], *, keep_blanks: bool, may_be_running: bool) -> list[Entry]:
     """The lines in the order of the request, less those that the client leaves out."""
     entries: list[Entry] = []
     for turn in turns:
         replies = [reply for reply in turn.replies if keep_blanks or not reply.is_blank]
         if all(reply.only_thinks for reply in replies):
             replies = []
-        others = turn.results + turn.rest
-        # A session that stops on a call is an open tail, though earlier calls have their results.
-        end = max(entry.index for entry in others) if turn is turns[-1] and others else None
-        entries += [reply for reply in replies if end is None or reply.index < end]
-        entries += others
-        entries += [reply for reply in replies if end is not None and reply.index > end]
+        running: set[Entry] = set()
+        if may_be_running and turn is turns[-1] and turn.results and not turn.has_prompt():
+            # Some results are in and others are awaited. With those calls last, it is an open tail.
+            waiting = turn.open_calls()
+            running = {
+                reply for reply in waiting.values() if all(c in waiting for c in reply.calls)
+            }
+        entries += [reply for reply in replies if reply not in running]
+        entries += turn.results + turn.rest
+        entries += [reply for reply in replies if reply in running]
     return entries

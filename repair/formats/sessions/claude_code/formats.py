@@ -8,7 +8,7 @@ from repair.formats.base import Record
 from repair.formats.sessions.claude_code import histories
 from repair.formats.sessions.claude_code.histories import Conversation
 from repair.formats.sessions.lines import Changes, LineSession, Stored
-from repair.formats.sessions.session import refusal
+from repair.formats.sessions.session import SessionHistory, refusal
 from transcript_rules.outcome import Outcome
 from transcript_rules.values import Json, text_of, to_text
 
@@ -36,9 +36,9 @@ class Transcript(LineSession):
             sessions = (text_of(stored.value.get("sessionId")) for stored in reversed(thread))
             yield _id(next(filter(None, sessions), ""), agent), thread
 
-    def store(self, record: Record, outcome: Outcome) -> Changes:
-        assert isinstance(record.history, Conversation)
-        before, after = record.history, self.history_of(outcome.record)
+    def confirm(self, record: Record, after: SessionHistory) -> None:
+        before = record.history
+        assert isinstance(before, Conversation) and isinstance(after, Conversation)
         uuids, remaining = ({entry.uuid for entry in each.entries} for each in (before, after))
         live = {entry.uuid for entry in (*before.chain, *before.sent)}
         if any(entry.uuid in uuids and entry.uuid not in live for entry in after.sent):
@@ -47,7 +47,7 @@ class Transcript(LineSession):
         preserved = to_text([boundary.get("compactMetadata") for boundary in boundaries])
         if any(uuid in preserved for uuid in uuids - remaining):
             raise refusal("The repair removes a line that a compaction refers to.")
-        return super().store(record, outcome)
+        super().confirm(record, after)
 
 
 class StreamJson(LineSession):

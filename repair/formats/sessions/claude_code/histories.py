@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from repair.formats.sessions.claude_code.entries import Entry, as_sent, turns_of
+from repair.formats.sessions.claude_code.entries import Entry, as_sent, ends_in_refusal, turns_of
 from repair.formats.sessions.claude_code.rewrite import Rewrite
 from repair.formats.sessions.claude_code.tree import Branch, Tree
 from repair.formats.sessions.session import SessionHistory
@@ -14,7 +13,7 @@ from transcript_rules.dialects import recognise
 from transcript_rules.dialects.anthropic import Anthropic
 from transcript_rules.findings import WARNING, Finding
 from transcript_rules.history import Context, Origin
-from transcript_rules.values import Json, Object, Path, to_text
+from transcript_rules.values import Json, Object, Path
 
 # The client trims what would end a request badly, and brings its own betas and container.
 _MENDED_BY_CLIENT = frozenset(
@@ -22,7 +21,6 @@ _MENDED_BY_CLIENT = frozenset(
 )
 # Other vendors serve this API too, without signatures and with ids of their own.
 _ONLY_FOR_CLAUDE = frozenset(("unsigned-reasoning", "duplicate-reasoning", "invalid-call-id"))
-_BAD_REQUEST = re.compile(r"API Error:? \(?400|invalid_request_error")
 BEFORE_COMPACTION = "before a compaction"
 
 
@@ -32,8 +30,9 @@ class Conversation(SessionHistory):
     ) -> None:
         """`closed` says that the session went on, so that the branch has no open tail."""
         self.entries, self.chain = entries, branch.chain
-        stuck = _ends_in_refusal(branch.chain)
-        self.sent = as_sent(branch.turns, keep_blanks=stuck)
+        stuck = ends_in_refusal(branch.chain)
+        closed = closed or not branch.turns[-1].awaits_results()
+        self.sent = as_sent(branch.turns, keep_blanks=stuck, may_be_running=not (stuck or closed))
         model = next((entry.model for entry in reversed(self.sent) if entry.model), None)
         moot = _MENDED_BY_CLIENT
         if model and "claude" not in model.lower() and not stuck:
@@ -64,16 +63,6 @@ class Conversation(SessionHistory):
         if recognise(request, messages) == self.dialects:
             return request
         return {"anthropic_version": "2023-06-01", **request}
-
-
-def _ends_in_refusal(chain: list[Entry]) -> bool:
-    """Whether the provider refused the last request, so that the client did not mend it."""
-    for entry in reversed(chain):
-        if entry.model:
-            return False
-        if entry.is_api_error and _BAD_REQUEST.search(to_text(entry.content)):
-            return True
-    return False
 
 
 def of_transcript(view: list[Object]) -> Conversation:

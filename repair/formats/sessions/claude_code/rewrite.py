@@ -92,7 +92,7 @@ class Rewrite:
         if place >= 0 and (not text_of(parent) or parent not in self._uuids):
             parent = neighbour.uuid
         is_tree = "parentUuid" in neighbour.value
-        envelope = {key: neighbour.value[key] for key in _ENVELOPE if key in neighbour.value}
+        envelope = {key: value for key, value in neighbour.value.items() if key in _ENVELOPE}
         made = []
         for line in lines:
             line = {**envelope, **line, "uuid": self._new_uuid(neighbour)}

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import msgspec
 
-from repair.formats.sessions.claude_code.entries import Entry, Turn, turns_of
+from repair.formats.sessions.claude_code.entries import Entry, Turn, ends_in_refusal, turns_of
 from transcript_rules.values import dig, list_of, text_of
 
 
@@ -65,7 +65,22 @@ class Tree:
         chain = self._climb(leaf)
         while call := self._call_cut_off(chain):
             chain += self._climb(call)
-        return self._branch(chain[::-1])
+        branch = self._branch(chain[::-1])
+        # The client picks up every result that hangs off a reply. It mends a second result for
+        # a call as it sends, unless a refusal shows that it did not.
+        stuck = ends_in_refusal(branch.chain)
+        for turn in branch.turns:
+            parents = turn.replies + turn.results
+            while parents := self._take(
+                [
+                    result
+                    for parent in parents
+                    for result in self._results_under.get(parent, ())
+                    if stuck or not any(id in self._by_call for id in result.answers)
+                ]
+            ):
+                turn.results += parents
+        return branch
 
     def others(self) -> Iterator[Branch]:
         """What a rewind or a compaction left behind, each line once."""

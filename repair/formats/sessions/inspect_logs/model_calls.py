@@ -13,6 +13,8 @@ from transcript_rules.exchanges.linker import Linker
 from transcript_rules.findings import NOTE, Finding
 from transcript_rules.history import NoHistory
 from transcript_rules.policy import Policy
+from transcript_rules.refusals import refusal_finding
+from transcript_rules.rules.exchanges import provider_refusal
 from transcript_rules.values import Json, Object, dig, list_of, text_of
 
 
@@ -35,7 +37,13 @@ def exchange_findings(sample: Object, policy: Policy) -> Iterator[Finding]:
         failed = call.get("error") or event.get("error")
         response = None if failed else resolved(call.get("response"), attachments)
         linker.link(history, response, accepted=bool(response))
-        for finding in engine.check(history, policy):
+        findings = engine.check(history, policy)
+        if failed and provider_refusal.RULE.name not in policy.ignore:
+            refusal = dig(call, "response", "error", "message") or event.get("error")
+            findings += filter(
+                None, [refusal_finding(text_of(resolved(refusal, attachments)), findings, "")]
+            )
+        for finding in findings:
             if finding.severity is not NOTE and (finding.rule, finding.path) not in seen:
                 seen.add((finding.rule, finding.path))
                 yield _on_event(finding, index, call)
