@@ -1,6 +1,6 @@
 """Generates the benchmarks' conversations from a seed.
 
-`agent` has the shape of tau-bench's airline runs: a 6 KB policy, about 27 short messages, six
+`agent` has the shape of tau-bench's airline runs: one 6 KB policy, about 27 short messages, six
 calls and 1.6 KB of task data. `coding` has fewer words and results of several kilobytes.
 """
 
@@ -19,12 +19,16 @@ import orjson
 Json = Any
 DIALECTS = ("openai-chat", "anthropic", "openai-responses")
 DISTINCT = 1000
-_WORDS = ["the", "a", "to", "of", "your", "flight", "booking", "seat", "please", "change", "cancel", "refund", "cabin", "economy", "bag", "passenger", "confirm", "date", "airport", "card", "total", "would", "like", "help", "need", "can", "will", "and", "for", "with", "is", "on", "that"]
+_VOCABULARY = (
+    "the a to of your flight booking seat please change cancel refund cabin economy bag passenger "
+    "confirm date airport card total would like help need can will and for with is on that"
+)
+_WORDS = _VOCABULARY.split()
 
 
 @dataclass
 class Exchange:
-    """A call, and the outputs that the log holds for it: one, if it is sound."""
+    """A call and its output."""
 
     id: str
     name: str
@@ -36,6 +40,9 @@ def _text(rng: random.Random, size: int) -> str:
     words = rng.choices(_WORDS, k=max(1, int(rng.uniform(0.4, 1.6) * size / 5.4)))
     lines = (" ".join(words[start : start + 16]) for start in range(0, len(words), 16))
     return ".\n".join(lines) + ("\u2019s." if rng.random() < 0.02 else ".")
+
+
+_POLICY = _text(random.Random(0), 8000)[:6155]
 
 
 def _fields(rng: random.Random, count: int) -> Json:
@@ -81,7 +88,7 @@ def conversation(
     """A row with `steps` replies of `width` calls each, and a fault at `faults` of them."""
     steps = steps or rng.randint(2, 10)
     broken = set(rng.sample(range(steps), faults))
-    policy = _text(rng, 6155)
+    policy = _POLICY
     messages: list[Json] = [] if dialect == "anthropic" else [{"role": "system", "content": policy}]
     for step in range(steps):
         if kind == "agent" or step == 0:

@@ -11,9 +11,9 @@ import orjson
 
 
 def main(contender: str, source: str, target: str) -> None:
-    repair = None
+    validate = None
     if contender == "tool-call-repair":
-        from toolrepair import repair
+        from toolrepair import repair, validate
     elif contender == "turnsafe":
         from turnsafe import repair
     if source.endswith(".gz"):
@@ -25,9 +25,9 @@ def main(contender: str, source: str, target: str) -> None:
     with lines, out:
         for line in lines:
             row = orjson.loads(line)
-            if repair:
-                key = "messages" if "messages" in row else "input"
-                row[key] = repair(row[key])
+            # Each library gets its fastest use: one's repair copies even a sound history.
+            if contender != "floor" and (validate is None or validate(row["messages"])):
+                row["messages"] = repair(row["messages"])
             out.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
 
 

@@ -1,5 +1,6 @@
 """The samples, as the README and the docs use them."""
 
+import gzip
 from pathlib import Path
 
 import polars as pl
@@ -60,3 +61,17 @@ def test_benchmark_runs_give_their_task_model_and_score(out):
 def test_nothing_is_left_to_repair_in_the_cleaned_samples(out, tmp_path):
     again = repair.run([out / "cleaned"], out=tmp_path / "again", workers=1)
     assert (again.repaired, again.clean > 0) == (0, True)
+
+
+@pytest.mark.parametrize("format", ["jsonl", "parquet"])
+def test_the_other_output_formats_are_valid_input(format, tmp_path):
+    first = repair.run([SAMPLES], out=tmp_path / "out", workers=1, format=format)
+    again = repair.run([tmp_path / "out/cleaned"], out=tmp_path / "again", workers=1)
+    assert again.clean == again.records == first.clean + first.repaired
+
+
+def test_a_compressed_file_with_nothing_to_repair_keeps_its_bytes(tmp_path):
+    packed = tmp_path / "rows.jsonl.gz"
+    packed.write_bytes(gzip.compress((SAMPLES / "datasets/chat-template.jsonl").read_bytes()))
+    repair.run([packed], out=tmp_path / "out", workers=1)
+    assert (tmp_path / "out/cleaned/rows.jsonl.gz").read_bytes() == packed.read_bytes()

@@ -30,6 +30,7 @@ from transcript_rules.values import Json, Path, dumps
 if TYPE_CHECKING:
     from repair.formats.probe import Probe
     from repair.formats.source import Source
+    from transcript_rules.screen.rows import RowScreen
 
 UNPARSED: Any = msgspec.UNSET
 
@@ -153,6 +154,8 @@ class Format:
         self.source = source
         self.reading = reading
         self.span: Span = WHOLE
+        self.screen: RowScreen | None = None
+        """Set where a clean record's value is not needed: its outcome then has none."""
         self.resources = ExitStack()
         """For what must stay open from `read` to the end of `write`."""
 
@@ -174,10 +177,17 @@ class Format:
     def judge(self, record: Record) -> Outcome:
         """The outcome for a record. Raises `NoHistory`, or `ValueError` if it is not JSON."""
         policy = self.reading.policy
-        history = record.history or layouts.locate(
-            record.view(), dialect=policy.dialect, path=self.reading.path
-        )
-        outcome = engine.fix(history, policy)
+        screen = self.screen if record.value is UNPARSED and record.history is None else None
+        if screen and record.raw and (skimmed := screen.skim(record.raw)):
+            outcome, labels = skimmed
+            record.labels = record.labels or labels
+        else:
+            record.history = record.history or layouts.locate(
+                record.view(), dialect=policy.dialect, path=self.reading.path
+            )
+            outcome = engine.fix(record.history, policy, screened=screen is not None)
+            if screen and record.raw:
+                screen.learn(record.raw, record.value, outcome)
         return self._with_own_findings(record, outcome) if record.findings else outcome
 
     def _with_own_findings(self, record: Record, outcome: Outcome) -> Outcome:

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from repair.formats.base import WHOLE, Format, Piece, Record, Skipped, Span, Unreadable, Verdict
 from repair.formats.limits import too_large
-from repair.formats.packing import BLOCK
+from repair.formats.packing import BLOCK, CACHED_BLOCK
 from repair.formats.scanner import HELD_IN_MEMORY
 from repair.formats.source import Source
 from repair.formats.splice import Copier
@@ -53,8 +53,8 @@ def count_lines(source: Source, span: Span) -> int:
 
 def _open_at_line(source: Source, start: int) -> tuple[io.BufferedIOBase, int]:
     if not start:
-        return source.open(), 0
-    stream = source.open(start - 1)
+        return source.open(0, CACHED_BLOCK), 0
+    stream = source.open(start - 1, CACHED_BLOCK)
     return stream, start - 1 + _skip_line(stream)
 
 

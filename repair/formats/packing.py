@@ -15,6 +15,8 @@ import msgspec
 from repair.errors import Damaged
 
 BLOCK = 1 << 20
+CACHED_BLOCK = 128 << 10
+"""For lines that are read, judged and written at once: this much stays in the CPU's cache."""
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd"}
 _MARKS = {
@@ -126,8 +128,8 @@ class _Blocks(io.RawIOBase):
         super().close()
 
 
-def as_stream(blocks: Iterable[bytes]) -> io.BufferedIOBase:
-    return io.BufferedReader(_Blocks(blocks), BLOCK)
+def as_stream(blocks: Iterable[bytes], size: int = BLOCK) -> io.BufferedIOBase:
+    return io.BufferedReader(_Blocks(blocks), size)
 
 
 class _Packer(io.RawIOBase):

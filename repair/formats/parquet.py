@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import count, groupby
 from typing import Any, BinaryIO
 
@@ -13,6 +14,9 @@ import pyarrow.parquet as pq
 from repair.errors import Damaged
 from repair.formats.arrow_values import Spellings, as_array, viewer
 from repair.formats.base import Format, Piece, Record, Unreadable, Verdict
+from repair.formats.exchanges.history import ExchangeHistory
+from repair.formats.exchanges.logs import ExchangeLog
+from repair.formats.exchanges.shapes import exchange_in
 from repair.formats.limits import too_large
 from transcript_rules import layouts
 from transcript_rules.history import Refused
@@ -60,6 +64,11 @@ class Parquet(Format):
             cause = str(error).partition("\n")[0]
             raise Damaged(f"the parquet file is cut short or corrupt ({cause})") from None
 
+    @cached_property
+    def _log(self) -> ExchangeLog:
+        """The rows of our own table may have come from a log of exchanges."""
+        return ExchangeLog(self.name, self.source, self.reading)
+
     def _batches(self) -> Iterator[Any]:
         for index in range(self._file.num_row_groups):
             group = self._file.metadata.row_group(index)
@@ -99,7 +108,8 @@ class Parquet(Format):
     def _records(self, row: Row) -> Iterator[Piece]:
         if self._is_ours:
             text = str(row.view["record"]).encode()
-            yield Record(next(self._positions), text, handle=Cell(row))
+            record = Record(next(self._positions), text, handle=Cell(row))
+            yield self._log.understood(record) if _is_exchange(record) else record
             return
         paths: list[Path] = [()]
         for way in self.reading.each:
@@ -113,7 +123,8 @@ class Parquet(Format):
             yield Record(next(self._positions), value=dig(row.view, *path), handle=Cell(row, path))
 
     def judge(self, record: Record) -> Outcome:
-        outcome = super().judge(record)
+        is_exchange = isinstance(record.history, ExchangeHistory)
+        outcome = self._log.judge(record) if is_exchange else super().judge(record)
         if self._is_ours:
             labels, own_id = layouts.labels(record.view()), str(record.handle.row.view["id"])
             record.labels = layouts.Labels(own_id, labels.model, labels.task, labels.score)
@@ -192,6 +203,13 @@ class Parquet(Format):
             path = verdict.piece.handle.path
             view = replaced(view, path, dig(verdict.stored[0], *path))
         return self._changed_cells(row, view) if repaired[1:] else dict(cells)
+
+
+def _is_exchange(record: Record) -> bool:
+    try:
+        return exchange_in(record.view()) is not None
+    except ValueError:
+        return False
 
 
 def _values(column: Any) -> list[Any]:

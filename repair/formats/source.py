@@ -9,11 +9,12 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import BinaryIO
 
 from repair.errors import Damaged
 from repair.formats.packing import BLOCK, PLAIN, Packing, as_stream, compression_of, encoding_of
 from repair.formats.probe import Probe
-from repair.storage import InputFile, is_url, open_bytes, store_errors
+from repair.storage import InputFile, is_url, local_stamp, open_bytes, remote_stamp, store_errors
 
 _HEAD = 256 << 10
 _LONGEST_HEAD = 16 << 20
@@ -85,7 +86,7 @@ class Source:
                     self._furthest = start
                 yield block
 
-    def open(self, start: int = 0) -> io.BufferedIOBase:
+    def open(self, start: int = 0, block: int = BLOCK) -> io.BufferedIOBase:
         """The content as a stream that need not seek. It may be opened any number of times.
 
         Reading raises `Damaged` at a cut or a corruption. Only a plain file takes a `start`.
@@ -93,7 +94,7 @@ class Source:
         packing, head, whole = self._start
         if whole:
             return io.BytesIO(head[start:])
-        return as_stream(packing.unpack(self._stored_blocks(start, BLOCK)))
+        return as_stream(packing.unpack(self._stored_blocks(start, block)), block)
 
     def read(self, limit: int) -> bytes:
         """All of the content, or `Damaged` if it is longer than the limit."""
@@ -129,6 +130,23 @@ class Source:
                 with side, open(path + suffix, "wb") as copy:
                     shutil.copyfileobj(side, copy, BLOCK)
             yield path
+
+    def copy_over(self, file: BinaryIO) -> None:
+        """Replace what a file holds with the stored bytes, unless they changed as we read them."""
+        with store_errors(self.file.location), open_bytes(self.file.location) as stored:
+            # An open local file, or an object's version, stays the same if it is replaced now.
+            stamp = (
+                remote_stamp(getattr(stored, "details", {}))
+                if is_url(self.file.location)
+                else local_stamp(os.fstat(stored.fileno()))
+            )
+            if stamp == self.file.stamp:
+                file.seek(0)
+                file.truncate()
+                while (left := self.file.size - file.tell()) and file.write(
+                    stored.read(min(left, BLOCK))
+                ):
+                    pass
 
     def siblings(self) -> list[Source]:
         """The job's other inputs in the same folder. To ask is to be redone when any changes."""

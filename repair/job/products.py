@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, BinaryIO, ClassVar
 
-from repair.formats.base import Format, Record, Verdict
+from repair.formats.base import UNPARSED, Format, Record, Verdict
 from repair.formats.packing import PLAIN
 from repair.job.judging import id_of, store_in
 from repair.job.options import Options
@@ -18,6 +18,8 @@ class Product:
     """What `check` makes: nothing. It still asks the format whether it could store each repair."""
 
     applies_repairs: ClassVar[bool] = False
+    needs_values: ClassVar[bool] = False
+    """It reads clean records, so the fast path that leaves them unparsed is off."""
     may_be_empty = True
 
     def __init__(self, format: Format, options: Options) -> None:
@@ -34,6 +36,9 @@ class Product:
 
     def write(self, verdicts: Iterator[Verdict], file: BinaryIO) -> None:
         raise NotImplementedError
+
+    def when_all_clean(self, file: BinaryIO) -> None:
+        """Called after `write`, if every record was clean."""
 
     def from_lines(self, file: BinaryIO) -> AbstractContextManager[RowSink] | None:
         """For a file that is not its parts end to end: what makes it from `write_part`'s lines."""
@@ -73,6 +78,12 @@ class SameFormat(Product):
             file.seek(0)
             file.truncate()
 
+    def when_all_clean(self, file: BinaryIO) -> None:
+        """No two compressors give the same bytes, so a sound file's own are copied."""
+        source = self.format.source
+        if source.packing.compression and not self.format.cleaned_suffix and not source.file.sides:
+            source.copy_over(file)
+
 
 class Lines(Product):
     """Each sound record as zero or more lines of JSON. As it stands, this is `--format jsonl`."""
@@ -85,7 +96,10 @@ class Lines(Product):
         return outcome, [self.text(record, outcome) + b"\n"]
 
     def text(self, record: Record, outcome: Outcome) -> bytes:
-        row = self.format.as_row(record, outcome.record)
+        if record.value is UNPARSED and b"\n" not in (text := (record.raw or b"").strip()):
+            return text
+        value = record.view() if outcome.record is UNPARSED else outcome.record
+        row = self.format.as_row(record, value)
         if record.raw is not None and row is record.value:
             text = record.raw.strip()
             if b"\n" not in text:

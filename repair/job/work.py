@@ -10,11 +10,13 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import cache
 from itertools import chain, cycle
 from typing import BinaryIO
 
 from repair.formats.base import WHOLE, Format, Piece, Span, Unreadable, Verdict
-from repair.formats.packing import BLOCK
+from repair.formats.limits import MAX_DEPTH, parse
+from repair.formats.packing import CACHED_BLOCK
 from repair.formats.source import Source
 from repair.job import progress
 from repair.job.folder import Folder
@@ -25,6 +27,9 @@ from repair.job.plan import Batch, folder_of
 from repair.job.products import Product, product_for
 from repair.job.receipts import Done
 from repair.job.tables import RowSink
+from transcript_rules.findings import Status
+from transcript_rules.policy import Policy
+from transcript_rules.screen.rows import RowScreen
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.-]+")
 
@@ -55,6 +60,12 @@ class _Collector:
 _collector = _Collector()
 
 
+@cache
+def _screen(dialect: str | None, target: str | None) -> RowScreen:
+    """One for the process, so that what it learns from a small file serves the next."""
+    return RowScreen(Policy(dialect, target), parse, MAX_DEPTH)
+
+
 class Drafts(ExitStack):
     """One input's staged files, by kind. Each is made when it is first asked for."""
 
@@ -69,9 +80,9 @@ class Drafts(ExitStack):
             self._sinks[kind] = self.file(kind)
         return self._sinks[kind]
 
-    def file(self, kind: str, size: int = BLOCK) -> BinaryIO:
+    def file(self, kind: str, size: int = CACHED_BLOCK) -> BinaryIO:
         path = self.paths[kind] = self._folder.stage()
-        return self.enter_context(open(path, "wb", buffering=min(size + 4096, BLOCK)))
+        return self.enter_context(open(path, "wb", buffering=min(size + 4096, CACHED_BLOCK)))
 
     def discard(self, kind: str) -> None:
         self.callback(os.unlink, self.paths.pop(kind))
@@ -88,6 +99,8 @@ def work_on(
     with open_format(source, options.reading) as format:
         format.span = span
         product = product_for(format, options)
+        if not product.needs_values and options.reading.path is None:
+            format.screen = _screen(options.reading.policy.dialect, options.reading.policy.target)
         ledger = Ledger(format, drafts.sink if drafts else None, product.applies_repairs)
         verdicts = _verdicts(format, product, ledger)
         name = product.name(stem)
@@ -147,3 +160,5 @@ def _write(product: Product, verdicts: Iterator[Verdict], ledger: Ledger, drafts
         return
     if not product.may_be_empty and not file.tell():
         drafts.discard("cleaned")
+    elif set(ledger.tally.statuses) <= {Status.CLEAN}:
+        product.when_all_clean(file)

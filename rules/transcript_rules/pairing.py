@@ -179,10 +179,14 @@ class _Waiting:
 
 def _match_across_steps(outline: Outline, loose: list[Result]) -> None:
     earlier, later = _Waiting(outline.names_bind), _Waiting(outline.names_bind)
-    for call in outline.calls:
+    calls = outline.calls
+    if not outline.by_position and not any(result.by_position for result in loose):
+        wanted = {result.id for result in loose}
+        calls = [call for call in calls if call.id in wanted]
+    for call in calls:
         later.add(call)
     latest: dict[Key, Call] = {}
-    ahead = deque(outline.calls)
+    ahead = deque(calls)
     for result in loose:
         while ahead and ahead[0].order < result.order:
             call = ahead.popleft()

@@ -92,6 +92,8 @@ def dig(value: Json, *path: str | int) -> Json:
     for key in path:
         if isinstance(value, dict):
             value = value.get(key)
+        elif value is None:
+            break
         elif isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
             value = value[key]
         else:

@@ -70,7 +70,10 @@ class OpenAIChat(FlatOutline):
                 self.misspelt("empty-content", path, "This result has no content.", cure)
             return step
         if role == "assistant":
-            step = self._read_calls(index, message)
+            has_calls = "tool_calls" in message or LEGACY in message
+            step = self._read_calls(index, message) if has_calls else None
+            if step and content is None:
+                return step
         elif role == "function":
             name = message.get("name")
             result = self.add_result(step, (self.key, index), message, None, name, LEGACY)

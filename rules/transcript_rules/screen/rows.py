@@ -16,6 +16,7 @@ from transcript_rules.layouts.labels import LABEL_PATHS, Labels, labels
 from transcript_rules.layouts.search import HISTORY_KEYS
 from transcript_rules.outcome import Outcome
 from transcript_rules.policy import Policy
+from transcript_rules.screen.boilerplate import Boilerplate
 from transcript_rules.screen.requests import can_screen, screen_for
 from transcript_rules.screen.shapes import Scalar, Screen
 from transcript_rules.values import Json, Object
@@ -46,6 +47,7 @@ class _Kind:
         small = [k for k, v in row.items() if k != key and not isinstance(v, dict | list)]
         large = [k for k in row if k != key and k not in small]
         self.small = small
+        self.boilerplate = Boilerplate(b"")
         # Each large field, and the key in it without which it holds no label.
         self.large = [
             (name, [path[-1].encode() for path in LABEL_PATHS if path[0] == name]) for name in large
@@ -77,7 +79,9 @@ class RowScreen:
             return None
         for kind in self._kinds:
             try:
-                messages, *rest = msgspec.structs.astuple(kind.decode(text))
+                messages, *rest = msgspec.structs.astuple(
+                    kind.decode(kind.boilerplate.shorten(text))
+                )
                 calls = kind.count_calls(messages, kind.keys)
                 if calls is None:
                     break
@@ -99,9 +103,7 @@ class RowScreen:
         """Parse only a field that may hold a label, may nest too deep, or may not be UTF-8."""
         for index, (name, needles) in enumerate(kind.large):
             text = bytes(raws[index])
-            if needles and (
-                text[0] not in b"{[" or b"\\u00" in text or any(map(text.__contains__, needles))
-            ):
+            if needles and (text[0] not in b"{[" or any(map(text.__contains__, needles))):
                 fields[name] = self._parse(text)
             elif text != kind.last_seen[index]:
                 if not text.isascii():
@@ -110,14 +112,15 @@ class RowScreen:
                     self._parse(b"[%b]" % text)
                 kind.last_seen[index] = text
 
-    def learn(self, row: Json, outcome: Outcome) -> None:
+    def learn(self, text: bytes, row: Json, outcome: Outcome) -> None:
         """Take note of a row that went to the rules."""
         if outcome.findings or type(row) is not dict or outcome.dialect not in _KEYS_BY_DIALECT:
             return
         name = (frozenset(row), outcome.dialect)
         if name not in self._known and len(self._known) < _MOST_LEARNT:
             self._known[name] = self._kind_of(row, outcome.dialect)
-        if kind := self._known.get(name):
+        if (kind := self._known.get(name)) and kind not in self._kinds[:1]:
+            kind.boilerplate = Boilerplate(text)
             self._kinds = [kind, *(k for k in self._kinds if k is not kind)][:_MOST_KINDS]
 
     def _kind_of(self, row: Object, dialect: str) -> _Kind | None:

@@ -30,12 +30,12 @@ class ChatTemplate(FlatOutline):
                     if dig(call, "id") and not isinstance(dig(body, "arguments"), dict):
                         return False
                 uses_tools = True
-            elif (
-                message.get("function_call")
-                or dig(message, "content", 0, "tool_use_id")
-                or dig(message, "content", 0, "toolResult")
-            ):
+            elif message.get("function_call"):
                 return False
+            elif type(content := message.get("content")) is list and content:
+                first = content[0]
+                if type(first) is dict and (first.get("tool_use_id") or first.get("toolResult")):
+                    return False
         return uses_tools
 
     def read(self, index: int, message: Object, step: Step | None) -> Step | None:

@@ -26,10 +26,8 @@ class ShareGPT(FlatOutline):
         first = first_of(messages)
         if "from" in first and "value" in first:
             return True
-        return any(
-            isinstance(message, dict) and message.get("role") in ("function_call", "observation")
-            for message in messages[:8]
-        )
+        roles = [message.get("role") for message in messages[:8] if type(message) is dict]
+        return "function_call" in roles or "observation" in roles
 
     def walk(self) -> None:
         in_roles = "from" not in first_of(self.messages)

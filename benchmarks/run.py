@@ -1,0 +1,190 @@
+"""`make bench`: generates its data, and prints one table. Name sections to run only those."""
+
+from __future__ import annotations
+
+import argparse
+import random
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import orjson
+
+from benchmarks import containers, data
+from benchmarks.measure import TOOL, Cost, race
+
+CHAT, ANTHROPIC, RESPONSES = data.DIALECTS
+PEERS = ("tool-call-repair", "turnsafe")
+Race = tuple[str, dict[str, Cost]]
+"""What was run, and each contender's cost. The others are held against the first."""
+
+
+@dataclass
+class Bench:
+    folder: Path
+    scale: float
+    rounds: int
+
+    def size(self, megabytes: float) -> str:
+        return f"{megabytes * self.scale:,.0f} MB"
+
+    def lines(
+        self, megabytes: float, kind: str = "agent", dialect: str = CHAT, broken: float = 0.1
+    ) -> Iterator[bytes]:
+        return data.up_to(data.lines(kind, dialect, broken), megabytes * self.scale)
+
+    def jsonl(self, lines: Iterator[bytes], name: str = "log") -> Path:
+        return data.write(self.folder / f"{name}.jsonl", lines)
+
+    def fix(self, source: Path, *options: str, workers: int = 1) -> list[str]:
+        out = str(self.folder / "out")
+        return [TOOL, "fix", str(source), "--out", out, "--workers", str(workers), *options]
+
+    def script(self, contender: str, source: Path) -> list[str]:
+        script = str(Path(__file__).with_name("script.py"))
+        return [sys.executable, script, contender, str(source), str(self.folder / "out")]
+
+    def race(self, commands: dict[str, list[str]], rounds: int = 0) -> dict[str, Cost]:
+        costs = race(commands, self.folder / "out", rounds or self.rounds)
+        shutil.rmtree(self.folder)
+        self.folder.mkdir()
+        return costs
+
+    def against_scripts(
+        self, megabytes: float, kind: str, dialect: str, broken: float, peers: tuple[str, ...] = ()
+    ) -> Race:
+        source = self.jsonl(self.lines(megabytes, kind, dialect, broken))
+        scripts = {name: self.script(name, source) for name in ("floor", *peers)}
+        title = f"{self.size(megabytes)}, {kind}, {dialect}, {broken:.0%} broken"
+        return title, self.race(scripts | {"fix": self.fix(source)})
+
+
+def headline(bench: Bench) -> Iterator[Race]:
+    for dialect in (CHAT, ANTHROPIC):
+        yield bench.against_scripts(1000, "agent", dialect, 0.1, PEERS)
+
+
+def broken(bench: Bench) -> Iterator[Race]:
+    for dialect in (CHAT, ANTHROPIC):
+        yield bench.against_scripts(300, "agent", dialect, 1, PEERS)
+
+
+def shapes(bench: Bench) -> Iterator[Race]:
+    yield bench.against_scripts(1000, "agent", CHAT, 0)
+    yield bench.against_scripts(1000, "agent", RESPONSES, 0.1)
+    for dialect in data.DIALECTS:
+        yield bench.against_scripts(1000, "coding", dialect, 0.1)
+
+
+def formats(bench: Bench) -> Iterator[Race]:
+    folder = bench.folder
+    plain, packed = (
+        bench.jsonl(bench.lines(300)),
+        containers.gzip(folder / "log.jsonl.gz", bench.lines(300)),
+    )
+    commands = {
+        "floor, JSONL": bench.script("floor", plain),
+        "fix, JSONL": bench.fix(plain),
+        "floor, gzip": bench.script("floor", packed),
+        "fix, gzip": bench.fix(packed),
+        "fix, parquet": bench.fix(containers.parquet(folder / "log.parquet", bench.lines(300))),
+        "fix, Inspect": bench.fix(containers.inspect_log(folder / "log.eval", bench.lines(300))),
+    }
+    yield f"{bench.size(300)}, agent, {CHAT}, 10% broken", bench.race(commands)
+
+
+def workers(bench: Bench) -> Iterator[Race]:
+    source = bench.jsonl(bench.lines(1000))
+    commands = {
+        "one worker": bench.fix(source),
+        "two workers": bench.fix(source, workers=2),
+        "one worker, no report": bench.fix(source, "--no-report"),
+    }
+    yield f"{bench.size(1000)} in one file", bench.race(commands)
+
+
+def growth(bench: Bench) -> Iterator[Race]:
+    def row(dialect: str, faults: int, steps: int, width: int) -> bytes:
+        made = data.conversation(random.Random(1), "agent", dialect, faults, steps, width)
+        return orjson.dumps(made) + b"\n"
+
+    sizes = {n: bench.jsonl(bench.lines(100 * n), f"x{n}") for n in (1, 10)}
+    yield "Ten times the records", bench.race({f"{n}x": bench.fix(f) for n, f in sizes.items()})
+    # Faults, steps and calls in a step, for the factor n. Every row has a fault.
+    for what, shape in {
+        "turns": lambda n: (1, 500 * n, 1),
+        "calls in a turn": lambda n: (1, 2, 250 * n),
+        "faults": lambda n: (200 * n, 2000, 1),
+    }.items():
+        copies = max(1, round(5 * bench.scale))
+        rows = {n: [row(dialect, *shape(n)) for dialect in data.DIALECTS] * copies for n in (1, 10)}
+        files = {f"{n}x": bench.fix(bench.jsonl(iter(r), f"x{n}")) for n, r in rows.items()}
+        yield f"Ten times the {what}", bench.race(files)
+
+
+def memory(bench: Bench) -> Iterator[Race]:
+    for what, name, write, megabytes in (
+        ("JSONL", "log.jsonl", data.write, 10_000),
+        ("gzip", "log.jsonl.gz", containers.gzip, 10_000),
+        ("parquet", "log.parquet", containers.parquet, 1000),
+        ("Inspect", "log.eval", containers.inspect_log, 1000),
+        ("JSON array", "log.json", containers.array, 1000),
+    ):
+        commands = {
+            bench.size(size): bench.fix(write(bench.folder / f"{size}-{name}", bench.lines(size)))
+            for size in (megabytes // 10, megabytes)
+        }
+        yield f"Memory, {what}, one run", bench.race(commands, rounds=1)
+
+
+def files(bench: Bench) -> Iterator[Race]:
+    count = round(10_000 * bench.scale)
+    lines = list(islice(data.lines("agent", CHAT, 0.1), count))
+    many = containers.small_files(bench.folder / "many", iter(lines))
+    commands = {"one file": bench.fix(bench.jsonl(iter(lines))), "a file each": bench.fix(many)}
+    yield f"{count:,} records", bench.race(commands)
+
+
+def start(bench: Bench) -> Iterator[Race]:
+    small = bench.jsonl(islice(data.lines("agent", CHAT, 0), 3))
+    commands = {
+        "import click": [sys.executable, "-c", "import click"],
+        "--help": [TOOL, "--help"],
+        "check": [TOOL, "check", str(small)],
+    }
+    yield "Start-up", bench.race(commands)
+
+
+SECTIONS = {
+    s.__name__: s
+    for s in (headline, broken, shapes, formats, workers, growth, memory, files, start)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
+    parser.add_argument("--scale", type=float, default=1, help="a factor for the data's size")
+    parser.add_argument("--rounds", type=int, default=5)
+    args = parser.parse_args()
+    if unknown := set(args.sections) - set(SECTIONS):
+        parser.error(f"unknown sections: {', '.join(sorted(unknown))}")
+    print("| Data | Contender | CPU s | Wall s | Peak MB | CPU ratio |")
+    print("| --- | --- | ---: | ---: | ---: | ---: |")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), args.scale, args.rounds)
+        for section in args.sections or SECTIONS:
+            for title, costs in SECTIONS[section](bench):
+                base = next(iter(costs.values()))
+                for name, cost in costs.items():
+                    figures = f"{cost.cpu:.2f} | {cost.wall:.2f} | {cost.megabytes:.0f}"
+                    figures += f" | {cost.cpu / base.cpu:.2f}"
+                    print(f"| {title if cost is base else ''} | {name} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
