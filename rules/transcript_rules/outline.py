@@ -104,6 +104,8 @@ class Outline:
     """Where a request holds the history."""
     block_key: ClassVar[str] = ""
     """Where a message holds its blocks. A message that a repair leaves with none is removed."""
+    telltales: ClassVar[tuple[str, ...]] = ()
+    """If given, `claims` is asked only where some message has one of these keys."""
     targets: ClassVar[tuple[str, ...]] = ()
 
     call_id_key: ClassVar[Path] = ("id",)

@@ -44,8 +44,10 @@ def recognise(request: Object, messages: list[Json]) -> tuple[type[Outline], ...
     """The dialects that fit. Plain text fits both Chat and Anthropic."""
     if request.get(Responses.key) is messages and not LangChain.claims(request, messages):
         return (OpenAIChat,) if OpenAIChat.claims(request, messages) else (Responses,)
+    keys: set[str] = set().union(*[message for message in messages if isinstance(message, dict)])
     for dialect in _IN_ORDER:
-        if dialect.claims(request, messages):
+        may_claim = not dialect.telltales or not keys.isdisjoint(dialect.telltales)
+        if may_claim and dialect.claims(request, messages):
             return (dialect,)
     suited = tuple(dialect for dialect in _IN_ORDER if dialect.suits(request, messages))
     return suited or (OpenAIChat, Anthropic)

@@ -84,15 +84,14 @@ class Anthropic(ClaudeOutline):
         self.stored_replies: list[int] = []
         """The messages that keep fields of the response that they came from."""
         self.server_calls: list[Call] = []
-        self.replies: list[Reply] = []
+        self._replies: list[Reply] = []
+        self._turns_in_replies = 0
         self.programmatic: list[Call] = []
         self.turn_of: dict[Call | Result, Turn] = {}
         """The turn of each server call, server result and programmatic call."""
         if not self.messages:
             self.misspelt("empty-content", (self.key,), "The history has no messages.")
         super().walk()
-        if self.turns and not self.turns[-1].is_reply:
-            self._join_reply(self.turns[-1])
         if dig(self.request, "thread", "type") == "continue":
             self.unchecked = (("thread",), "it continues a thread that the provider holds")
             for result in self.results:
@@ -107,7 +106,7 @@ class Anthropic(ClaudeOutline):
                 self.systems.append(index)
                 spelling.check_system(self, path, content)
                 return
-        turn = self._turn_at(index, role == "assistant")
+        turn = self.turn_at(index, role == "assistant")
         if len(message) > 2 and any(map(message.get, spelling.RESPONSE_FIELDS)):
             self.stored_replies.append(index)
         if role == "tool" and message.get("tool_call_id"):
@@ -124,21 +123,21 @@ class Anthropic(ClaudeOutline):
         else:
             spelling.check_missing_content(self, path, message)
 
-    def _turn_at(self, index: int, is_reply: bool) -> Turn:
-        previous = self.turns[-1] if self.turns else None
-        turn = self.turn_at(index, is_reply)
-        if is_reply and turn is not previous:
-            if previous is None or not self._join_reply(previous):
-                self.replies.append(Reply([]))
-            self.replies[-1].turns.append(turn)
-        return turn
-
-    def _join_reply(self, turn: Turn) -> bool:
-        """A user turn with results keeps the reply before it open."""
-        if self.replies and turn.blocks and any(block.kind == RESULT for block in turn.blocks):
-            self.replies[-1].turns.append(turn)
-            return True
-        return False
+    @property
+    def replies(self) -> list[Reply]:
+        """Grouped only when asked for, since only server work needs them."""
+        stays_open = (
+            bool(self._replies)
+            and self._replies[-1].turns[-1] is self.turns[self._turns_in_replies - 1]
+        )
+        for turn in self.turns[self._turns_in_replies :]:
+            if turn.is_reply and not stays_open:
+                self._replies.append(Reply([]))
+            has_results = stays_open and any(block.kind == RESULT for block in turn.blocks)
+            if stays_open := turn.is_reply or has_results:
+                self._replies[-1].turns.append(turn)
+        self._turns_in_replies = len(self.turns)
+        return self._replies
 
     def _add_text(self, turn: Turn, block: Block) -> None:
         if not block.value or block.value.isspace():
@@ -169,7 +168,9 @@ class Anthropic(ClaudeOutline):
         entry = Block(path, kind, block)
         turn.blocks.append(entry)
         turn.blocked = True
-        if kind.endswith("_tool_result"):
+        if kind == "tool_use" and turn.is_reply:
+            self._read_call(turn, entry)
+        elif kind.endswith("_tool_result"):
             entry.kind = SERVER_RESULT
             step = self.replies[-1].server_step if turn.is_reply else None
             result = self.add_result(step, path, block, block.get("tool_use_id"), None, SERVER)
@@ -181,7 +182,7 @@ class Anthropic(ClaudeOutline):
             self.misspelt(
                 "misplaced-block", path, "This block cannot stand in a turn of this role."
             )
-        elif kind == "tool_use" or kind in _SERVER_CALLS:
+        elif kind in _SERVER_CALLS:
             self._read_call(turn, entry)
         elif kind in THOUGHTS:
             self.thoughts.append(entry)

@@ -59,10 +59,11 @@ class BlockOutline(Outline):
 
     def turn_at(self, index: int, is_reply: bool) -> Turn:
         """The turn that the message at this index opens or continues."""
-        turn = self.turns[-1] if self.turns else None
-        if turn is None or turn.is_reply != is_reply:
-            turn = Turn(is_reply, index, index, step=turn.step if turn and not is_reply else None)
-            self.turns.append(turn)
+        turns = self.turns
+        if not turns or (turn := turns[-1]).is_reply is not is_reply:
+            turn = Turn(is_reply, index, index, [], turn.step if turns and not is_reply else None)
+            turns.append(turn)
+            return turn
         turn.last = index
         if is_reply and turn.step:
             turn.step.last = index

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
 from transcript_rules.dialects.flat import FlatOutline
 from transcript_rules.edits import Edit, Remove, Set
@@ -32,6 +32,7 @@ _STAND_INS = ("refusal", "audio")
 
 class OpenAIChat(FlatOutline):
     name = "openai-chat"
+    telltales: ClassVar[tuple[str, ...]] = ("tool_calls", LEGACY)
     targets = ("azure", "mistral", "deepseek")
 
     @classmethod

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from transcript_rules.dialects import DIALECTS, recognise
+from transcript_rules.dialects.flat import FlatOutline
 from transcript_rules.history import History, NoHistory
 from transcript_rules.layouts import traces
 from transcript_rules.layouts.views import Joined, Nested, TextCalls, has_text_calls
@@ -24,7 +25,10 @@ def locate(record: Json, *, dialect: str | None = None, path: Path | None = None
     """The history of a request body, a bare list of messages, or a row that holds either."""
     given = DIALECTS[dialect] if dialect else None
     history = _search(record, given) if path is None else _follow(record, tuple(path), given)
-    return TextCalls(history, dialect is None) if has_text_calls(history.request) else history
+    may_have_calls = issubclass(history.dialects[0], FlatOutline)
+    if may_have_calls and has_text_calls(history.request):
+        return TextCalls(history, dialect is None)
+    return history
 
 
 def is_message_list(value: Json) -> bool:

@@ -17,6 +17,7 @@ _FINAL_CALLS = ("finish", "submit", "mark_task_complete")
 
 class Atif(Outline):
     name = "atif"
+    telltales = ("step_id",)
     key = "steps"
     call_id_key = ("tool_call_id",)
     result_id_key = ("source_call_id",)

@@ -9,6 +9,7 @@ from transcript_rules.values import Json, Object, list_of
 
 class Inspect(FlatOutline):
     name = "inspect"
+    telltales = ("source", "tool_calls")
     by_position = True
 
     @classmethod

@@ -33,6 +33,7 @@ def _unwrap(message: Object) -> tuple[Path, str]:
 
 class LangChain(FlatOutline):
     name = "langchain"
+    telltales = ("lc", "type")
     ids = PLAIN_IDS
 
     @classmethod

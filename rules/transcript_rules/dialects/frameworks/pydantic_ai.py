@@ -12,6 +12,7 @@ from transcript_rules.values import Json, Object, Path, dig, list_of, text_of
 
 class PydanticAI(BlockOutline):
     name = "pydantic-ai"
+    telltales = ("kind",)
     block_key = "parts"
     role_key, user_role, reply_role = "kind", "request", "response"
     call_id_key = ("tool_call_id",)

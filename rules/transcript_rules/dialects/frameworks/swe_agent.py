@@ -13,6 +13,7 @@ class SweAgent(OpenAIChat):
     """A result names its calls in a list, `tool_call_ids`."""
 
     name = "swe-agent"
+    telltales = ("agent",)
 
     @classmethod
     def claims(cls, request: Object, messages: list[Json]) -> bool:
@@ -67,6 +68,7 @@ class MiniSweAgent(OpenAIChat):
     """A run ends on its submit call and a message with the role `exit`, which is no turn."""
 
     name = "mini-swe-agent"
+    telltales = ()
 
     @classmethod
     def claims(cls, request: Object, messages: list[Json]) -> bool:
