@@ -8,7 +8,9 @@ from repair.cli.options import job_options, run_command
 
 
 @click.command()
-@click.option("--out", metavar="DIR", help="Also write the tables and the summary here.")
+@click.option(
+    "--out", metavar="DIR", help="Also write the report, the tables and the summary here."
+)
 @job_options
 def check(inputs: tuple[str, ...], **parameters: Any) -> None:
     """Report what is broken, and write no cleaned data.

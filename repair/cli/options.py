@@ -70,6 +70,13 @@ def job_options(command: Command) -> Command:
             help="Local processes. Default: the usable cores.",
         ),
         click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster."),
+        click.option(
+            "--baseline", metavar="DIR", help="An earlier --out. Only new faults give exit 1."
+        ),
+        click.option("--no-report", is_flag=True, help="Write no report.html."),
+        click.option(
+            "--no-excerpts", is_flag=True, help="Keep conversation text out of report.html."
+        ),
         click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON."),
     )(command)
 

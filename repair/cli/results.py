@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from repair.cli.terminal import coloured, counted, printable
+from repair.job.folder import REPORT
 from repair.job.inputs import PIPED
 from repair.job.run import Finished
 from repair.job.summary import FAULTS_KEPT, Fault, Summary
@@ -27,6 +28,7 @@ def describe(finished: Finished, inputs: tuple[str, ...], given: dict[str, Any])
         list(_faults(finished, faults)),
         list(_by_rule(finished)),
         list(_totals(finished.summary)),
+        list(_against_baseline(finished.summary)),
         list(_next_steps(finished, faults, inputs, given)),
     ]
     for number, section in enumerate(filter(None, sections)):
@@ -37,6 +39,8 @@ def describe(finished: Finished, inputs: tuple[str, ...], given: dict[str, Any])
 
 def _worth_showing(finished: Finished) -> list[Fault]:
     tally = finished.tally
+    if finished.summary.baseline:
+        return finished.new_faults
     if finished.options.command == "check":
         return [*tally.errors, *tally.warnings][:FAULTS_KEPT]
     return tally.remaining[:FAULTS_KEPT]
@@ -93,6 +97,15 @@ def _totals(summary: Summary) -> Iterator[str]:
         yield f"{coloured('Left alone:', 'warning')} {printable(name)}, as {reason}."
 
 
+def _against_baseline(summary: Summary) -> Iterator[str]:
+    if not (change := summary.baseline):
+        return
+    new = coloured(counted(change.new, "new fault"), "error" if change.new_unrepaired else "clean")
+    if repaired := change.new - change.new_unrepaired:
+        new += f" ({repaired:,} repaired)"
+    yield f"Against the baseline: {new}, {change.gone:,} gone, {change.remaining:,} remaining."
+
+
 def _next_steps(
     finished: Finished, faults: list[Fault], inputs: tuple[str, ...], given: dict[str, Any]
 ) -> Iterator[str]:
@@ -115,6 +128,8 @@ def _next_steps(
         steps.append(
             ("Tables", out) if options.command == "check" else ("Cleaned", f"{out}/cleaned")
         )
+    if out and not options.no_report:
+        steps.append(("Report", f"{out}/{REPORT}"))
     if out and (summary.flagged or summary.unreadable):
         steps.append(("Flagged or unreadable", f"{out}/quarantine"))
     width = max((len(label) for label, _ in steps), default=0) + 1

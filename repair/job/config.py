@@ -36,8 +36,9 @@ def with_config(
     settings = read_config(Path(file))
     if command != "fix":
         settings = {key: value for key, value in settings.items() if key not in _OF_FIX_ALONE}
-    if "out" in settings and not is_url(settings["out"]):
-        settings["out"] = Path(file).parent / os.path.expanduser(settings["out"])
+    for key in ("out", "baseline"):
+        if key in settings and not is_url(settings[key]):
+            settings[key] = Path(file).parent / os.path.expanduser(settings[key])
     merged = settings | given
     for key in settings.keys() & given.keys():
         if key == "strategy":

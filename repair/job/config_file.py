@@ -30,6 +30,9 @@ class Settings(BaseModel):
     format: str = "source"
     in_place: bool = False
     prune: bool = False
+    baseline: str | None = None
+    no_report: bool = False
+    no_excerpts: bool = False
     as_json: bool = Field(False, alias="json")
 
 

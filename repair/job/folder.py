@@ -15,6 +15,7 @@ from repair.storage import is_url, open_bytes, remote, remote_stamp, store_error
 STATE = ".transcript-repair"
 SCRATCH = f"{STATE}/tmp"
 SUCCESS = "_SUCCESS"
+REPORT = "report.html"
 
 Staged = tuple[str, str]
 """A local file that is finished, and the name that it is to have in the folder."""
@@ -66,6 +67,10 @@ class Folder:
 
     def open(self, name: str) -> BinaryIO:
         return open_bytes(self.location(name))
+
+    def on_disk(self, name: str) -> str:
+        """A local path with a file's content, good until the folder is closed."""
+        return self.location(name)
 
     def read(self, name: str) -> bytes | None:
         try:
@@ -131,6 +136,12 @@ class RemoteFolder(Folder):
     def stage(self) -> str:
         self._local = self._local or tempfile.TemporaryDirectory(prefix="transcript-repair-")
         return os.path.join(self._local.name, f"{self._token}-{next(self._numbers)}.tmp")
+
+    def on_disk(self, name: str) -> str:
+        path = self.stage()
+        with store_errors(self.root):
+            self._store.get_file(f"{self._path}/{name}", path)
+        return path
 
     def commit(self, files: list[Staged]) -> list[str]:
         from concurrent.futures import ThreadPoolExecutor

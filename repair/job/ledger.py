@@ -7,15 +7,16 @@ from collections.abc import Callable
 
 from repair.formats.base import UNPARSED, Format, Record, Unreadable, Verdict
 from repair.formats.jsonl import line_ending
+from repair.job.digests import digest_of
 from repair.job.judging import id_of
 from repair.job.summary import FAULTS_KEPT, Fault, Tally
-from repair.job.tables import ConversationRow, FindingRow, RowSink, as_line
+from repair.job.tables import ConversationRow, FaultRow, FindingRow, RowSink, as_line
 from transcript_rules.findings import ERROR, WARNING, Status
 from transcript_rules.outcome import Outcome
 from transcript_rules.values import Json, Object, dumps
 
 Sinks = Callable[[str], RowSink]
-"""Where lines go, by kind: `conversations`, `findings`, `changes` or `quarantine`."""
+"""Where lines go, by kind: a table's name, `changes` or `quarantine`."""
 
 
 class Ledger:
@@ -75,6 +76,10 @@ class Ledger:
         self._add_row(as_line(row))
         if rules or status is not Status.CLEAN:
             self._write_details(record, outcome, id)
+        if status is not Status.CLEAN:
+            errors = [f for f in reversed(outcome.findings) if f.severity == ERROR]
+            reasons = {f.rule: outcome.reason or f.message for f in errors}
+            self._write_faults(record, status, reasons or {status: outcome.reason or ""})
 
     def _count_findings(self, record: Record, outcome: Outcome, status: Status) -> list[str]:
         tally = self.tally
@@ -116,6 +121,15 @@ class Ledger:
             change = {**key, "patch": outcome.patch, "undo": outcome.undo}
             self._sinks("changes").write(self._format.encode(change) + b"\n")
 
+    def _write_faults(
+        self, piece: Record | Unreadable, status: Status, reasons: dict[str, str]
+    ) -> None:
+        assert self._sinks is not None
+        where = (id_of(piece, self._source), self._source, piece.position, piece.offset)
+        digest = digest_of(piece, self._format)
+        for rule, reason in sorted(reasons.items()):
+            self._sinks("faults").write(as_line(FaultRow(*where, status, rule, reason, digest)))
+
     def _enter_unreadable(self, piece: Unreadable) -> None:
         status, statuses = Status.UNREADABLE, self.tally.statuses
         statuses[status] = statuses.get(status, 0) + 1
@@ -129,6 +143,7 @@ class Ledger:
         self._add_row(
             as_line(ConversationRow(*key, self._format.name, *unknown, status, None, None, []))
         )
+        self._write_faults(piece, status, {status: piece.reason})
         head: Object = dict(zip(("id", "source", "position"), key, strict=True))
         head |= {"status": "unreadable", "reason": piece.reason, "offset": piece.offset}
         if piece.value is not UNPARSED:

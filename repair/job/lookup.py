@@ -8,14 +8,15 @@ from functools import partial
 import msgspec
 
 from repair.errors import JobError
-from repair.formats.base import Format, Reading, Record, Skipped, Unreadable
+from repair.formats.base import Format, Reading, Record, Skipped, Span, Unreadable
+from repair.formats.packing import PLAIN
 from repair.formats.source import Source
+from repair.job.digests import history_of
 from repair.job.judging import id_of, judge, open_format, pieces, store_in
 from repair.job.plan import folder_of
 from repair.storage import InputFile
-from transcript_rules import layouts
 from transcript_rules.findings import Status
-from transcript_rules.history import History, NoHistory
+from transcript_rules.history import History
 from transcript_rules.outcome import Outcome
 
 
@@ -36,13 +37,7 @@ class Found(msgspec.Struct):
     def history(self) -> History | None:
         if not isinstance(self.piece, Record):
             return None
-        reading = self.format.reading
-        try:
-            return self.piece.history or layouts.locate(
-                self.piece.view(), dialect=reading.policy.dialect, path=reading.path
-            )
-        except NoHistory:
-            return None
+        return history_of(self.piece, self.format.reading)
 
 
 def reread(
@@ -71,6 +66,20 @@ def reread(
                     left.discard(piece.position)
                     if not left:
                         return
+
+
+def reread_line(file: InputFile, reading: Reading, position: int, offset: int) -> Found | None:
+    """The record at an offset, with none before it read. None if the file does not allow that."""
+    source = Source(file)
+    with open_format(source, reading) as format:
+        if not format.splittable or source.packing != PLAIN:
+            return None
+        format.span = Span(offset, offset + 1, position - 1)
+        for piece in pieces(format):
+            verdict = judge(format, piece, partial(store_in, format))
+            if not isinstance(verdict.piece, Skipped):
+                return Found(format, verdict.piece, verdict.outcome)
+    return None
 
 
 def choose(files: list[InputFile], reading: Reading, id: str | None) -> tuple[Found, str | None]:

@@ -35,6 +35,9 @@ class Options(msgspec.Struct, frozen=True):
     prune: bool = False
     workers: int = 1
     scheduler: str | None = None
+    baseline: str | None = None
+    no_report: bool = False
+    no_excerpts: bool = False
 
     def that_shape_output(self) -> dict[str, Any]:
         """The settings that an input's outputs depend on, named as the options."""
@@ -62,6 +65,9 @@ def make_options(
     prune: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
+    baseline: str | os.PathLike[str] | None = None,
+    no_report: bool = False,
+    no_excerpts: bool = False,
     **reading: Any,
 ) -> Options:
     """Raises `ValueError` for a bad value and `JobError` for options that do not go together."""
@@ -69,8 +75,9 @@ def make_options(
         raise unknown_name("format", format, OUTPUT_FORMATS)
     if workers is not None and workers < 1:
         raise ValueError("workers must be 1 or more")
-    if out is not None and not os.fspath(out):
-        raise ValueError("--out is empty")
+    for name, folder in (("--out", out), ("--baseline", baseline)):
+        if folder is not None and not os.fspath(folder):
+            raise ValueError(f"{name} is empty")
     location = None if out is None else absolute(out)
     if location is None and command != "check":
         raise JobError(f"{command} needs --out DIR")
@@ -89,6 +96,9 @@ def make_options(
         prune,
         workers or _usable_cores(),
         scheduler,
+        None if baseline is None else absolute(baseline),
+        no_report,
+        no_excerpts,
     )
 
 

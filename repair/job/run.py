@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -13,16 +14,17 @@ import msgspec
 
 from repair.errors import JobError
 from repair.formats.base import Span
-from repair.job import tasks
+from repair.job import baseline, tasks
 from repair.job.claim import claimed
 from repair.job.executors import Executor, Task, executor_for
-from repair.job.folder import SUCCESS, Folder, open_folder
+from repair.job.folder import REPORT, SUCCESS, Folder, open_folder
 from repair.job.in_place import Journal
 from repair.job.inputs import PIPED, Listing
 from repair.job.options import Options
 from repair.job.plan import Batch, Plan, digest
 from repair.job.receipts import Archive, Done
-from repair.job.summary import Files, Summary, Tally, add_up
+from repair.job.summary import Fault, Files, Summary, Tally, add_up
+from repair.report import audit
 from repair.storage import InputFile, is_url
 
 Arguments = Iterable[str | os.PathLike[str]]
@@ -40,6 +42,8 @@ class Finished(msgspec.Struct):
     """This run's, by `source`, for `lookup.reread`. One replaced in place is its original."""
     gone: list[str] = []
     """Sources that may have rows in the tables but are no part of this run."""
+    new_faults: list[Fault] = []
+    """The first few that the baseline lacks and that the job left broken."""
 
     @property
     def digest(self) -> str:
@@ -48,15 +52,13 @@ class Finished(msgspec.Struct):
         return digest(Plan([], self.options).settings, *stamps)
 
 
-LAST_STEPS: list[Callable[[Finished, Folder], None]] = []
-"""Each runs over the finished tables, before `summary.json` and `_SUCCESS` are written."""
-
-
 def run_job(
     arguments: Arguments, options: Options, on_progress: OnProgress | None = None
 ) -> Finished:
     """Raises `JobError` if the job cannot start or finish."""
     with system_errors(), ExitStack() as stack:
+        if options.baseline and options.out is None:
+            return _run_for_comparison(arguments, options, on_progress)
         listing = list_inputs(arguments, options, stack)
         bar = _Bar(on_progress)
         executor = executor_for(options, on_progress and bar.advance)
@@ -66,6 +68,19 @@ def run_job(
         with executor:
             done = _execute(plan, plan.batches(()), options, executor, bar)
         return _finished(plan, options, done, Files(len(done), 0, listing.skipped))
+
+
+def _run_for_comparison(
+    arguments: Arguments, options: Options, on_progress: OnProgress | None
+) -> Finished:
+    """A comparison needs this run's tables, which go to a temporary folder."""
+    if options.scheduler:
+        raise JobError("on a cluster, --baseline needs an --out that the workers can write to")
+    with tempfile.TemporaryDirectory(prefix="transcript-repair-") as out:
+        into_folder = msgspec.structs.replace(options, out=out, no_report=True)
+        finished = run_job(arguments, into_folder, on_progress)
+    finished.options = options
+    return finished
 
 
 @contextmanager
@@ -93,10 +108,14 @@ def list_inputs(arguments: Arguments, options: Options, scratch: ExitStack) -> L
 
 
 def _run_into_folder(listing: Listing, options: Options, executor: Executor, bar: _Bar) -> Finished:
-    with ExitStack() as workers, open_folder(str(options.out)) as folder:
+    with ExitStack() as workers, ExitStack() as folders:
+        folder = folders.enter_context(open_folder(str(options.out)))
+        earlier = baseline.from_elsewhere(options.baseline, folder, folders)
         workers.enter_context(executor)
         # Workers stop first: the folder is not let go while any of them may write to it.
         with claimed(folder, options.command), workers:
+            if options.baseline and earlier is None:
+                earlier = baseline.set_aside(folder)
             journal = Journal(folder)
             journal.begin()
             files = [*map(journal.as_before, listing.files)] if options.in_place else listing.files
@@ -105,6 +124,8 @@ def _run_into_folder(listing: Listing, options: Options, executor: Executor, bar
             plan.avoid(gone)
             folder.remove([SUCCESS, "summary.json"])
             reused = archive.settle(plan.settings, plan.files, plan.is_unchanged, options.prune)
+            if len(reused) < len(plan.files) or options.no_report:
+                folder.remove([REPORT])
             fresh = _execute(plan, plan.batches(reused), options, executor, bar)
             workers.close()
             done = reused | fresh
@@ -116,7 +137,7 @@ def _run_into_folder(listing: Listing, options: Options, executor: Executor, bar
             finished.summary = msgspec.structs.replace(
                 finished.summary, retained=len(gone), left_alone=left_alone
             )
-            _conclude(finished, folder)
+            _conclude(finished, folder, earlier)
             return finished
 
 
@@ -130,14 +151,14 @@ def _replace_inputs(finished: Finished, done: dict[str, Done], journal: Journal)
     return left_alone
 
 
-def _conclude(finished: Finished, folder: Folder) -> None:
+def _conclude(finished: Finished, folder: Folder, earlier: baseline.Baseline | None) -> None:
     folder.make("quarantine")
     if finished.options.command != "check":
         folder.make("cleaned")
         folder.make("changes")
-    for step in LAST_STEPS:
-        step(finished, folder)
+    audit(finished, folder, earlier)
     folder.write("summary.json", finished.summary.to_json().encode() + b"\n")
+    baseline.conclude(folder, finished.gone)
     folder.clear_scratch()
     folder.write(SUCCESS, b"")
 

@@ -80,6 +80,20 @@ class Files(msgspec.Struct, frozen=True):
     """Found in a folder but not read: sidecars, excluded files, and those that are not logs."""
 
 
+class Change(msgspec.Struct, frozen=True):
+    """Faults, against those of a baseline. A fault is a rule that a record breaks."""
+
+    new: int
+    gone: int
+    remaining: int
+
+
+class Comparison(Change, frozen=True):
+    new_unrepaired: int
+    """The new faults that the job left broken."""
+    rules: dict[str, Change]
+
+
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """What `summary.json` holds. The five statuses add up to `records`."""
 
@@ -101,12 +115,16 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """Inputs of earlier runs that have gone, and whose outputs stay."""
     left_alone: dict[str, str] = {}
     """The inputs that `--in-place` did not replace, each with the reason."""
+    baseline: Comparison | None = None
     settings: dict[str, Any]
 
     @property
     def exit_code(self) -> int:
-        """1 if something broken remains, else 0."""
-        return int(bool(self.repairable or self.flagged or self.unreadable or self.left_alone))
+        """1 if something broken remains that the baseline, if there is one, does not have."""
+        broken = self.repairable + self.flagged + self.unreadable
+        if self.baseline:
+            broken = self.baseline.new_unrepaired
+        return int(bool(broken or self.left_alone))
 
     def to_json(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self)).decode()

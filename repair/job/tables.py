@@ -36,6 +36,19 @@ class FindingRow(msgspec.Struct, gc=False):
     effect: str | None
 
 
+class FaultRow(msgspec.Struct, gc=False):
+    """A rule that a record breaks, or its being unreadable: what a baseline is compared by."""
+
+    id: str
+    source: str
+    position: int
+    offset: int | None
+    status: str
+    rule: str
+    reason: str
+    digest: str
+
+
 class RecordRow(msgspec.Struct, gc=False):
     """A row of `--format parquet`."""
 
@@ -47,7 +60,11 @@ class RecordRow(msgspec.Struct, gc=False):
     record: str
 
 
-TABLES: dict[str, type[msgspec.Struct]] = {"conversations": ConversationRow, "findings": FindingRow}
+TABLES: dict[str, type[msgspec.Struct]] = {
+    "conversations": ConversationRow,
+    "findings": FindingRow,
+    "faults": FaultRow,
+}
 
 _GROUP_BYTES = 8 << 20
 _encode = msgspec.json.Encoder().encode

@@ -74,7 +74,7 @@ def stopped_at(step, failure, action):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(plan, "BATCH_FILES", 2)
-    monkeypatch.setattr(run, "LAST_STEPS", [])
+    monkeypatch.setattr(run, "audit", lambda *_: None)  # polars hangs in a forked child.
     monkeypatch.setattr(in_place, "_sync", lambda path: None)
 
 

@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+import sys
+import textwrap
+from collections.abc import Iterator
+
+import click
+
+from repair.cli.terminal import coloured, emit
+from repair.errors import JobError
+
+_WIDTH = 96
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("words", metavar='"ERROR TEXT"', nargs=-1)
+def explain(words: tuple[str, ...]) -> None:
+    """Name the rule behind a provider's 400.
+
+    Paste the error bare, as JSON or in a traceback. With no text, or -, it is read from standard
+    input. Exits 1 if no rule has the text.
+    """
+    from transcript_rules import refusals
+
+    text = " ".join(words)
+    if text == "-" or not (words or sys.stdin.isatty()):
+        text = sys.stdin.buffer.read().decode(errors="replace")
+    if not text.strip():
+        raise JobError("give the error's text, in quotes or on standard input")
+    explanation = refusals.explain(text)
+    if explanation.rules:
+        emit(_about_rules(*explanation.rules))
+        return
+    if explanation.about_history:
+        yet = "This error is about the history, but no rule has its words. To look for a fault:"
+        emit([yet, "  transcript-repair show REQUEST.json"])
+    else:
+        emit(["This error is not about the history, as far as we know, so no repair would help."])
+    click.get_current_context().exit(1)
+
+
+def _about_rules(name: str, *others: str) -> Iterator[str]:
+    from transcript_rules.rules import RULES
+
+    rule = RULES[name]
+    yield f"{coloured(name, rule.severity)}: {rule.summary}"
+    yield ""
+    yield from textwrap.wrap(rule.explanation, _WIDTH)
+    yield ""
+    yield from textwrap.wrap(f"Likely cause: {rule.cause}", _WIDTH)
+    if others:
+        yield ""
+        yield "The same text can mean:"
+        yield from (f"  {other}: {RULES[other].summary}" for other in others)
+    target = f" --target {rule.example.target}" if rule.example and rule.example.target else ""
+    yield ""
+    yield f"To find it:     transcript-repair check LOGS{target}"
+    if len(rule.strategies) > 1:
+        yield f"To repair it:   transcript-repair fix LOGS{target} --out repaired"
+    yield f"About the rule: transcript-repair rules {name}"

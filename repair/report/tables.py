@@ -1,0 +1,36 @@
+"""A finished job's tables, as lazy frames."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import polars as pl
+
+from repair.job.baseline import parquet_in
+from repair.job.folder import Folder
+
+KEY = ("source", "position")
+Row = dict[str, Any]
+
+
+class Tables:
+    """This run's rows, without those that inputs which have gone left behind."""
+
+    def __init__(self, folder: Folder, gone: list[str]) -> None:
+        self.conversations, self.findings, self.faults = (
+            scan([*map(folder.on_disk, parquet_in(folder, table))], gone)
+            for table in ("conversations", "findings", "faults")
+        )
+
+
+def scan(files: list[str], gone: list[str]) -> pl.LazyFrame:
+    table = pl.scan_parquet(files, glob=False, hive_partitioning=False)
+    return table.filter(~pl.col("source").is_in(gone)) if gone else table
+
+
+def collect(query: pl.LazyFrame) -> pl.DataFrame:
+    return query.collect(engine="streaming")
+
+
+def rows(query: pl.LazyFrame) -> list[Row]:
+    return collect(query).to_dicts()
