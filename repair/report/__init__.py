@@ -2,22 +2,52 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
+from msgspec.structs import replace
+
+from repair.job.folder import REPORT, STATE, Folder
+from repair.job.plan import digest
+from repair.job.summary import Files
 
 if TYPE_CHECKING:
     from repair.job.baseline import Baseline
-    from repair.job.folder import Folder
     from repair.job.run import Finished
+
+TEMPLATES = Path(__file__).with_name("templates")
+_RECEIPT = f"{STATE}/report"
 
 
 def audit(finished: Finished, folder: Folder, baseline: Baseline | None) -> None:
-    """Add the comparison to `finished`. polars is imported only if there is work for it."""
-    if baseline:
-        from repair.report.comparison import compare
-        from repair.report.tables import Tables
+    """Add the comparison to `finished`, and write the page. polars is imported only if need be."""
+    wanted = not finished.options.no_report
+    if baseline is None and (not wanted or folder.read(_RECEIPT) == _receipt(finished, folder)):
+        return
+    from repair.report.comparison import compare
+    from repair.report.tables import Tables
 
-        changes = compare(Tables(folder, finished.gone).faults, baseline)
-        finished.summary = msgspec.structs.replace(finished.summary, baseline=changes.counts)
+    tables, changes = Tables(folder, finished.gone), None
+    if baseline:
+        changes = compare(tables.faults, baseline)
+        finished.summary = replace(finished.summary, baseline=changes.counts)
         finished.new_faults = changes.first_unrepaired()
+    if wanted:
+        from repair.report.page import render
+
+        folder.write(REPORT, render(finished, tables, changes).encode())
+        folder.write(_RECEIPT, _receipt(finished, folder))
+
+
+def _receipt(finished: Finished, folder: Folder) -> bytes:
+    """Stays the same while the page in the folder is the one that this job would write."""
+    files = finished.summary.files
+    summary = replace(finished.summary, files=Files(files.read + files.reused, 0, files.skipped))
+    return digest(
+        finished.digest,
+        summary.to_json(),
+        str(finished.options.no_excerpts),
+        (folder.read(REPORT) or b"").decode("latin-1"),
+        *(file.location for file in finished.inputs.values()),
+        *(file.read_text("utf-8") for file in sorted(TEMPLATES.iterdir())),
+    ).encode()

@@ -19,6 +19,8 @@ class Changes:
     counts: Comparison
     new: pl.LazyFrame
     """Rows of this run's faults."""
+    new_rows: pl.Series
+    """Their numbers in that table."""
     gone: pl.LazyFrame
     """Rows of the baseline's."""
 
@@ -47,7 +49,9 @@ def compare(faults: pl.LazyFrame, baseline: Baseline) -> Changes:
     }
     unrepaired = collect(new.select(_UNREPAIRED.sum())).item()
     remaining = sum(all_of.values()) - len(now)
-    return Changes(Comparison(len(now), len(old), remaining, unrepaired, rules), new, gone)
+    return Changes(
+        Comparison(len(now), len(old), remaining, unrepaired, rules), new, now["row"], gone
+    )
 
 
 def _identities(faults: pl.LazyFrame) -> pl.DataFrame:

@@ -10,6 +10,8 @@ from repair.job.baseline import parquet_in
 from repair.job.folder import Folder
 
 KEY = ("source", "position")
+READABLE = pl.col("status") != "unreadable"
+BROKEN = READABLE & (pl.col("status") != "clean")
 Row = dict[str, Any]
 
 

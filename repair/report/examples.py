@@ -1,0 +1,130 @@
+"""Chooses records to show for each rule, and reads them again at little cost."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import polars as pl
+
+from repair.formats.limits import MAX_RECORD_SIZE
+from repair.job.inputs import PIPED
+from repair.job.lookup import Found, reread, reread_line
+from repair.job.run import Finished
+from repair.report.excerpt import Excerpt, excerpt
+from repair.report.tables import KEY, Row, Tables, collect, rows
+
+_OF_AN_ERROR = 2
+_LONGEST = 5000
+"""Messages. A longer conversation would cost too much to repair again for a picture."""
+_BYTES_TO_REREAD, _SHARE_TO_REREAD = 32 << 20, 0.03
+
+
+@dataclass
+class Example:
+    finding: Row
+    """With its record's `status`, `dialect`, `model`, `messages`, `offset` and `cost`."""
+    command: str
+    excerpt: Excerpt | None = None
+
+
+def examples(finished: Finished, tables: Tables) -> dict[str, list[Example]]:
+    chosen = [Example(row, _show_command(finished, row)) for row in _choose(finished, tables)]
+    if not finished.options.no_excerpts:
+        _add_excerpts(finished, [e for e in chosen if (e.finding["messages"] or 0) <= _LONGEST])
+    by_rule: dict[str, list[Example]] = {}
+    for example in chosen:
+        by_rule.setdefault(example.finding["rule"], []).append(example)
+    return by_rule
+
+
+def _choose(finished: Finished, tables: Tables) -> list[Row]:
+    """For each rule at its worst severity, the first finding in the files where that is nearest."""
+    worst = pl.col("rule").replace_strict(finished.tally.severities, default=None)
+    findings = tables.findings.filter(pl.col("severity") == worst.cast(pl.String))
+    files = finished.inputs
+    sizes = pl.LazyFrame({"source": [*files], "size": [file.size for file in files.values()]})
+    lengths = tables.conversations.group_by("source").agg(last=pl.max("position"))
+    turn = pl.int_range(pl.len()).over("rule")
+    chosen = collect(
+        findings.group_by("rule", "severity", "source")
+        .agg(pl.min("position"))
+        .join(lengths, on="source")
+        .join(sizes, on="source")
+        .with_columns(cost=pl.col("size") * pl.col("position") // pl.col("last"))
+        .sort("cost", "source")
+        .filter(turn < pl.when(pl.col("severity") == "error").then(_OF_AN_ERROR).otherwise(1))
+        .select("rule", *KEY, "cost")
+    )
+
+    def of_chosen(table: pl.LazyFrame, *columns: str) -> pl.LazyFrame:
+        near = table.filter(pl.col("position").is_in(chosen["position"].implode()))
+        return near.select(*KEY, *columns)
+
+    details = of_chosen(findings, "id", "rule", "severity", "path", "message", "repair", "effect")
+    records = of_chosen(tables.conversations, "status", "dialect", "model", "messages")
+    faults = of_chosen(tables.faults, "offset", "reason")
+    return rows(
+        details.join(chosen.lazy(), on=["rule", *KEY], maintain_order="left")
+        .join(records, on=KEY, maintain_order="left")
+        .join(faults, on=KEY, how="left", maintain_order="left")
+        .unique(["rule", *KEY], keep="first", maintain_order=True)
+        .sort("cost", "source", "rule")
+    )
+
+
+def _add_excerpts(finished: Finished, chosen: list[Example]) -> None:
+    wanted: dict[str, dict[int, list[Example]]] = {}
+    for example in chosen:
+        source, position = (example.finding[column] for column in KEY)
+        wanted.setdefault(source, {}).setdefault(position, []).append(example)
+    for source, found in _reread(finished, wanted):
+        for example in wanted[source][found.piece.position]:
+            # A picture that cannot be drawn must not cost the job. The page gives the command.
+            with suppress(Exception):
+                if found.id == example.finding["id"]:
+                    example.excerpt = excerpt(found, example.finding["rule"])
+
+
+def _reread(
+    finished: Finished, wanted: dict[str, dict[int, list[Example]]]
+) -> Iterator[tuple[str, Found]]:
+    """Lines are sought. Other records are read up to, the nearest first, while a budget lasts."""
+    inputs, reading = finished.inputs.values(), finished.options.reading
+    budget = max(_BYTES_TO_REREAD, _SHARE_TO_REREAD * sum(file.size for file in inputs))
+    for source, records in wanted.items():
+        file, costs = finished.inputs[source], {}
+        for position, (example, *_) in records.items():
+            offset, cost = example.finding["offset"], example.finding["cost"]
+            if offset and (found := reread_line(file, reading, position, offset)):
+                yield source, found
+            elif cost <= budget:
+                costs[position] = cost
+        if costs:
+            budget -= max(costs.values())
+            yield from ((source, found) for found in reread(file, inputs, reading, costs))
+
+
+def _show_command(finished: Finished, finding: Row) -> str:
+    file, options = finished.inputs[finding["source"]], finished.options
+    path = file.location.removeprefix(os.getcwd() + os.sep)
+    key = f"{file.location.rpartition('/')[2]}:{finding['position']}"
+    if file.stamp.startswith(PIPED):
+        path, key = "-", f"stdin.jsonl:{finding['position']}"
+    policy, size = options.reading.policy, options.reading.max_record_size
+    given = [
+        ("--dialect", policy.dialect),
+        ("--target", policy.target),
+        ("--path", options.path),
+        *(("--ignore", rule) for rule in sorted(policy.ignore)),
+        *(("--strategy", f"{rule}={name}") for rule, name in sorted(policy.strategies.items())),
+        ("--max-record-size", None if size == MAX_RECORD_SIZE else str(size)),
+    ]
+    words = [word for option, value in given if value for word in (option, value)]
+    words += ["--lossless"] * policy.lossless
+    if key.startswith("-") or (path != "-" and path.startswith("-")):
+        return shlex.join(["transcript-repair", "show", *words, "--", path, key])
+    return shlex.join(["transcript-repair", "show", path, key, *words])

@@ -1,0 +1,150 @@
+"""The messages around one fault, before and after the repair."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from repair.job.lookup import Found
+from repair.report.transcript import Message, Part, Transcript, diff
+from transcript_rules import engine
+from transcript_rules.history import History
+from transcript_rules.values import Object
+
+_MOST_MESSAGES = 8
+_MOST_PARTS = 5
+_MOST_EDITS = 12
+
+Pair = tuple[Message | None, Message | None]
+"""One message before and after. It is None on the side that lacks it."""
+
+
+@dataclass
+class Shown:
+    message: Message
+    change: str | None
+    """`added`, `removed`, `changed` or `moved`."""
+    parts: list[Part]
+    touched: list[Part]
+    """The parts that the repair is about."""
+
+
+@dataclass
+class Side:
+    messages: list[Shown]
+    total: int
+
+
+@dataclass
+class Excerpt:
+    before: Side
+    after: Side | None = None
+    edits: list[str] = field(default_factory=list)
+    """Lines of a diff, for changes that the messages as drawn would not show."""
+
+
+def excerpt(found: Found, rule: str) -> Excerpt | None:
+    """None if the record has no messages, or no longer has a finding of the rule."""
+    history, outcome, policy = found.history(), found.outcome, found.format.reading.policy
+    if history is None or outcome is None or all(f.rule != rule for f in outcome.findings):
+        return None
+    before = Transcript(history, outcome.dialect, policy)
+    before.place(outcome.findings)
+    if not before.messages:
+        return None
+    marked = (m for m in before.messages if any(f.rule == rule for f in m.findings))
+    anchor = next(marked, before.messages[-1])
+    request = engine.fix(before.bare(), policy).record if outcome.patch else history.request
+    after = before
+    if request is not history.request:
+        repaired = History(request, request, history.dialects, history.context)
+        after = Transcript(repaired, outcome.dialect, policy)
+    pairs = _around(anchor, list(_aligned(before.messages, after.messages)))
+    result = Excerpt(_side(pairs, before, after, "removed"))
+    if after is before:
+        result.edits = [f" {edit['op']} {edit['path']}" for edit in outcome.patch[:_MOST_EDITS]]
+        return result
+    result.after = _side([(new, old) for old, new in pairs], after, before, "added")
+    key = history.dialects[0].key
+    old_fields, new_fields = _differing(history.request, request, key)
+    if old_fields or new_fields:
+        result.edits += diff(found.format.redacted(old_fields), found.format.redacted(new_fields))
+    for old, new in pairs:
+        if old and new and old.value is not new.value and _content(old) == _content(new):
+            result.edits += diff(old.value, new.value)
+    result.edits = [line for line in result.edits if line[0] in "+-"][:_MOST_EDITS]
+    return result
+
+
+def _aligned(before: list[Message], after: list[Message]) -> Iterator[Pair]:
+    """A repair shares the messages that it leaves alone, so identity tells them."""
+    identities = ([id(message.value) for message in side] for side in (before, after))
+    for _, start, end, new_start, new_end in SequenceMatcher(None, *identities).get_opcodes():
+        for old, new in zip_longest(before[start:end], after[new_start:new_end]):
+            if old and new and old.speaker != new.speaker:
+                yield from ((old, None), (None, new))
+            else:
+                yield old, new
+
+
+def _around(anchor: Message, pairs: list[Pair]) -> list[Pair]:
+    """The fault, the other ends of its calls and results, and its neighbours."""
+    places = {
+        (side, message.index): place
+        for place, pair in enumerate(pairs)
+        for side, message in enumerate(pair)
+        if message
+    }
+
+    def partners(place: int) -> list[int]:
+        ends = ((side, p.partner) for side, m in enumerate(pairs[place]) if m for p in m.parts)
+        return [places[side, index] for side, index in ends if index is not None]
+
+    centre = places[0, anchor.index]
+    following = (p for p in range(centre + 1, len(pairs)) if pairs[p][0] is not None)
+    near = [centre - 1, *range(centre + 1, next(following, len(pairs) - 1) + 1)]
+    near = [place for place in near if place >= 0]
+    wanted = [centre, *partners(centre)[:4], *near, *(p for each in near for p in partners(each))]
+    return [pairs[place] for place in sorted([*dict.fromkeys(wanted)][:_MOST_MESSAGES])]
+
+
+def _side(pairs: list[Pair], ours: Transcript, theirs: Transcript, unmatched: str) -> Side:
+    kept = {id(message.value) for message in theirs.messages}
+    shown = []
+    for message, twin in pairs:
+        if message is None:
+            continue
+        change, touched = None, []
+        if twin is None or twin.value is not message.value:
+            change = "moved" if id(message.value) in kept else "changed" if twin else unmatched
+        if twin and change == "changed":
+            same = set(_content(twin))
+            touched = [part for part in message.parts if _essence(part) not in same]
+        shown.append(Shown(message, change, _telling(message.parts, touched), touched))
+    return Side(shown, len(ours.messages))
+
+
+def _telling(parts: list[Part], touched: list[Part]) -> list[Part]:
+    """Of many parts, first those that changed or lack their other end."""
+    changed = set(touched)
+
+    def dullness(index: int) -> tuple[bool, bool]:
+        part = parts[index]
+        return part not in changed, part.kind == "text" or part.partner is not None
+
+    return [parts[index] for index in sorted(sorted(range(len(parts)), key=dullness)[:_MOST_PARTS])]
+
+
+def _essence(part: Part) -> tuple[str | None, ...]:
+    return part.kind, part.id, part.name if part.kind == "call" else None, part.text
+
+
+def _content(message: Message) -> list[tuple[str | None, ...]]:
+    return [_essence(part) for part in message.parts]
+
+
+def _differing(old: Object, new: Object, history_key: str) -> tuple[Object, Object]:
+    keys = [key for key in old | new if key != history_key and old.get(key) is not new.get(key)]
+    return {k: old[k] for k in keys if k in old}, {k: new[k] for k in keys if k in new}

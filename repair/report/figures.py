@@ -1,0 +1,121 @@
+"""The page's figures. Each is a lazy query whose answer stays small, however long the tables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from repair.report.comparison import Changes
+from repair.report.intervals import wilson
+from repair.report.tables import BROKEN, KEY, READABLE, Row, Tables, collect, rows
+
+GROUPS_SHOWN = 50
+RECORDS_SHOWN = 2000
+
+
+@dataclass
+class Some:
+    """The first rows of a longer answer."""
+
+    rows: list[Row]
+    total: int
+
+    @property
+    def left_out(self) -> int:
+        return self.total - len(self.rows)
+
+
+def _first(groups: pl.LazyFrame, by: str, *ties: str) -> Some:
+    table = collect(groups)
+    best = table.top_k(GROUPS_SHOWN, by=[by, *ties], reverse=[False, *(True for _ in ties)])
+    order = [True, *(False for _ in ties)]
+    return Some(best.sort(by, *ties, descending=order).to_dicts(), len(table))
+
+
+def repairs(tables: Tables) -> list[Row]:
+    """How often each rule's findings had each repair."""
+    counts = tables.findings.group_by("rule", "severity", "repair", "effect").len("count")
+    return rows(counts.sort("count", "repair", "effect", descending=[True, False, False]))
+
+
+def records_breaking(tables: Tables) -> dict[str, int]:
+    return dict(collect(tables.faults.group_by("rule").len()).iter_rows())
+
+
+def rates(tables: Tables, column: str) -> Some:
+    """The share of broken records for each model, task or source."""
+    readable = tables.conversations.filter(READABLE)
+    # Hashes stand in for names, since every record may have a task of its own.
+    group = pl.col(column).hash().alias("group")
+    counts = collect(readable.group_by(group).agg(records=pl.len(), broken=BROKEN.sum()))
+    worst = _worst(counts, "group")
+    wanted = readable.select(group, name=column).filter(
+        pl.col("group").is_in(worst["group"].implode())
+    )
+    return _by_rate(worst.join(collect(wanted.unique()), on="group"), len(counts))
+
+
+def tool_rates(tables: Tables, readable: int) -> Some:
+    """The share of all records that have an error at each tool."""
+    errors = tables.findings.filter(pl.col("severity") == "error", pl.col("tool").is_not_null())
+    counts = collect(
+        errors.group_by(name="tool")
+        .agg(broken=pl.struct(KEY).hash().n_unique())
+        .with_columns(records=pl.lit(readable))
+    )
+    return _by_rate(_worst(counts, "name"), len(counts))
+
+
+def _worst(counts: pl.DataFrame, tie: str) -> pl.DataFrame:
+    """Chosen by the rate's lower bound, so that many groups of one do not crowd out the rest."""
+    least, _ = wilson(pl.col("broken") / pl.col("records"), pl.col("records"))
+    return counts.top_k(GROUPS_SHOWN, by=[least.round(9), "records", tie])
+
+
+def _by_rate(groups: pl.DataFrame, total: int) -> Some:
+    rated = groups.with_columns(rate=pl.col("broken") / pl.col("records"))
+    order = rated.sort("rate", "records", "name", descending=[True, True, False], nulls_last=True)
+    return Some(order.to_dicts(), total)
+
+
+def records(tables: Tables, changes: Changes | None) -> list[Row]:
+    """Records that are not clean: the new first, and then each rule and status in turn."""
+    is_new = pl.col("row").is_in(changes.new_rows.implode()) if changes else pl.lit(False)
+    faults = tables.faults.with_row_index("row").with_columns(new=is_new)
+    kinds = collect(faults.select("row", "new", kind=pl.concat_str("rule", "status").hash()))
+    turn = pl.int_range(pl.len(), dtype=pl.UInt32).over("kind", "new")
+    chosen = kinds.with_columns(turn=turn).bottom_k(
+        RECORDS_SHOWN, by=[~pl.col("new"), "turn", "row"]
+    )
+    key = pl.struct(KEY).hash()
+    keys = collect(faults.filter(pl.col("row").is_in(chosen["row"].implode())).select(key))
+    listed = faults.filter(key.is_in(keys.to_series().implode())).sort("row")
+    return rows(
+        listed.group_by(KEY)
+        .agg(
+            pl.first("id", "status"),
+            "rule",
+            pl.col("reason").unique(maintain_order=True),
+            pl.col("new").any(),
+        )
+        .sort("new", *KEY, descending=[True, False, False])
+    )
+
+
+def gone(changes: Changes) -> Some:
+    return Some(rows(changes.gone.head(GROUPS_SHOWN)), changes.counts.gone)
+
+
+def unreadable(tables: Tables) -> Some:
+    """Why records could not be read, file by file."""
+    reason = pl.col("reason").str.replace(r" at (character|byte) [\d,]+", "")
+    faults = tables.faults.filter(~READABLE)
+    return _first(faults.group_by("source", reason).len("count"), "count", "source", "reason")
+
+
+def not_checked(tables: Tables) -> Some:
+    """Why pairing could not be judged, file by file."""
+    findings = tables.findings.filter(pl.col("rule").is_in(["not-checked", "incomplete-log"]))
+    groups = findings.group_by("source", reason="message").agg(count=pl.n_unique("position"))
+    return _first(groups, "count", "source", "reason")

@@ -1,0 +1,65 @@
+"""How the page writes numbers and a log's text."""
+
+from __future__ import annotations
+
+import re
+from hashlib import sha256
+
+from markupsafe import Markup
+
+# Controls but for tab and newline, marks that reverse the direction of text, and lone surrogates.
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(value: object) -> object:
+    """Applied to all that the page prints, before it is escaped."""
+    if not isinstance(value, str) or not _INVISIBLE.search(value):
+        return value
+    text = _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), value)
+    return Markup(text) if isinstance(value, Markup) else text
+
+
+def prose(text: str) -> Markup:
+    """One of our sentences, with its `code` marked."""
+    pieces = enumerate(text.split("`") if text.count("`") % 2 == 0 else [text])
+    return Markup().join(Markup("<code>%s</code>") % p if n % 2 else p for n, p in pieces)
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")
+
+
+def clipped(text: str, most: int = 100) -> str:
+    """Names differ most at their ends, so the middle goes."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 :]}"
+
+
+def number(count: int) -> str:
+    return f"{count:,}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Never rounded to none or to all."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return ">99.9%" if 0.999 < share < 1 else f"{share * 100:.1f}".removesuffix(".0") + "%"
+
+
+def score(value: float) -> str:
+    return f"{value:.2f}" if value == 0 or 0.01 <= abs(value) < 1e5 else f"{value:.2g}"
+
+
+def without_quotation(reason: str) -> str:
+    """A parser's or a provider's own words, which may echo the log, follow a colon."""
+    return reason.partition(": ")[0]
+
+
+def without_prompt(name: str) -> str:
+    """Some logs give the prompt as the task's name, and a model may call a sentence as a tool."""
+    if re.fullmatch(r"[!-~]*", name):
+        return name
+    return f"(text {sha256(name.encode()).hexdigest()[:6]})"
