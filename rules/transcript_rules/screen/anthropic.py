@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -58,8 +58,8 @@ def _count_calls(messages: list[_Message], keys: Collection[str]) -> int | None:
     waiting: set[str] = set()
     ids, signatures = [], []
     for message in messages:
-        content = message.content
-        if isinstance(content, str):
+        content: Any = message.content
+        if type(content) is str:
             if waiting or content.isspace():
                 return None
         elif message.role == "user":
