@@ -18,7 +18,7 @@ def explain(words: tuple[str, ...]) -> None:
     """Name the rule behind a provider's 400.
 
     Paste the error bare, as JSON or in a traceback. With no text, or -, it is read from standard
-    input. Exits 1 if no rule has the text.
+    input.
     """
     from transcript_rules import refusals
 
@@ -30,13 +30,11 @@ def explain(words: tuple[str, ...]) -> None:
     explanation = refusals.explain(text)
     if explanation.rules:
         emit(_about_rules(*explanation.rules))
-        return
-    if explanation.about_history:
+    elif explanation.about_history:
         yet = "This error is about the history, but no rule has its words. To look for a fault:"
         emit([yet, "  transcript-repair show REQUEST.json"])
     else:
         emit(["This error is not about the history, as far as we know, so no repair would help."])
-    click.get_current_context().exit(1)
 
 
 def _about_rules(name: str, *others: str) -> Iterator[str]:
@@ -52,9 +50,9 @@ def _about_rules(name: str, *others: str) -> Iterator[str]:
         yield ""
         yield "The same text can mean:"
         yield from (f"  {other}: {RULES[other].summary}" for other in others)
-    target = f" --target {rule.example.target}" if rule.example and rule.example.target else ""
     yield ""
-    yield f"To find it:     transcript-repair check LOGS{target}"
+    yield "To find it:     transcript-repair check LOGS"
     if len(rule.strategies) > 1:
-        yield f"To repair it:   transcript-repair fix LOGS{target} --out repaired"
+        yield "To repair it:   transcript-repair fix LOGS --out repaired"
     yield f"About the rule: transcript-repair rules {name}"
+    yield "For a provider such as azure, mistral or deepseek, add --target and its name."
