@@ -80,8 +80,8 @@ def excerpt(found: Found, rule: str) -> Excerpt | None:
 
 def _aligned(before: list[Message], after: list[Message]) -> Iterator[Pair]:
     """A repair shares the messages that it leaves alone, so identity tells them."""
-    identities = ([id(message.value) for message in side] for side in (before, after))
-    for _, start, end, new_start, new_end in SequenceMatcher(None, *identities).get_opcodes():
+    was, now = ([id(message.value) for message in side] for side in (before, after))
+    for _, start, end, new_start, new_end in SequenceMatcher(None, was, now).get_opcodes():
         for old, new in zip_longest(before[start:end], after[new_start:new_end]):
             if old and new and old.speaker != new.speaker:
                 yield from ((old, None), (None, new))
@@ -106,7 +106,9 @@ def _around(anchor: Message, pairs: list[Pair]) -> list[Pair]:
     following = (p for p in range(centre + 1, len(pairs)) if pairs[p][0] is not None)
     near = [centre - 1, *range(centre + 1, next(following, len(pairs) - 1) + 1)]
     near = [place for place in near if place >= 0]
-    wanted = [centre, *partners(centre)[:4], *near, *(p for each in near for p in partners(each))]
+    # A result that moves is its call's partner on each side, at two places.
+    linked = [end for place in partners(centre)[:3] for end in (place, *partners(place)[:4])]
+    wanted = [centre, *linked, *near, *(end for place in near for end in partners(place))]
     return [pairs[place] for place in sorted([*dict.fromkeys(wanted)][:_MOST_MESSAGES])]
 
 
@@ -119,7 +121,7 @@ def _side(pairs: list[Pair], ours: Transcript, theirs: Transcript, unmatched: st
         change, touched = None, []
         if twin is None or twin.value is not message.value:
             change = "moved" if id(message.value) in kept else "changed" if twin else unmatched
-        if twin and change == "changed":
+        if twin and change == "changed" and len(message.parts) > 1:
             same = set(_content(twin))
             touched = [part for part in message.parts if _essence(part) not in same]
         shown.append(Shown(message, change, _telling(message.parts, touched), touched))

@@ -8,10 +8,14 @@ import polars as pl
 
 from repair.report.comparison import Changes
 from repair.report.intervals import wilson
-from repair.report.tables import BROKEN, KEY, READABLE, Row, Tables, collect, rows
+from repair.report.tables import BROKEN, KEY, READABLE, Row, Tables, collect, greatest, rows
 
 GROUPS_SHOWN = 50
 RECORDS_SHOWN = 2000
+
+_RATE = pl.col("broken") / pl.col("records")
+# Ranking by the rate's lower bound keeps many groups of one from crowding out the rest.
+_AT_LEAST = wilson(_RATE, pl.col("records"))[0].round(9)
 
 
 @dataclass
@@ -24,13 +28,6 @@ class Some:
     @property
     def left_out(self) -> int:
         return self.total - len(self.rows)
-
-
-def _first(groups: pl.LazyFrame, by: str, *ties: str) -> Some:
-    table = collect(groups)
-    best = table.top_k(GROUPS_SHOWN, by=[by, *ties], reverse=[False, *(True for _ in ties)])
-    order = [True, *(False for _ in ties)]
-    return Some(best.sort(by, *ties, descending=order).to_dicts(), len(table))
 
 
 def repairs(tables: Tables) -> list[Row]:
@@ -68,15 +65,12 @@ def tool_rates(tables: Tables, readable: int) -> Some:
 
 
 def _worst(counts: pl.DataFrame, tie: str) -> pl.DataFrame:
-    """Chosen by the rate's lower bound, so that many groups of one do not crowd out the rest."""
-    least, _ = wilson(pl.col("broken") / pl.col("records"), pl.col("records"))
-    return counts.top_k(GROUPS_SHOWN, by=[least.round(9), "records", tie])
+    return greatest(counts, GROUPS_SHOWN, _AT_LEAST, "records", tie)
 
 
 def _by_rate(groups: pl.DataFrame, total: int) -> Some:
-    rated = groups.with_columns(rate=pl.col("broken") / pl.col("records"))
-    order = rated.sort("rate", "records", "name", descending=[True, True, False], nulls_last=True)
-    return Some(order.to_dicts(), total)
+    order = groups.sort(_AT_LEAST, "records", "name", descending=[True, True, False])
+    return Some(order.with_columns(rate=_RATE).to_dicts(), total)
 
 
 def records(tables: Tables, changes: Changes | None) -> list[Row]:
@@ -85,9 +79,8 @@ def records(tables: Tables, changes: Changes | None) -> list[Row]:
     faults = tables.faults.with_row_index("row").with_columns(new=is_new)
     kinds = collect(faults.select("row", "new", kind=pl.concat_str("rule", "status").hash()))
     turn = pl.int_range(pl.len(), dtype=pl.UInt32).over("kind", "new")
-    chosen = kinds.with_columns(turn=turn).bottom_k(
-        RECORDS_SHOWN, by=[~pl.col("new"), "turn", "row"]
-    )
+    earliest = (-pl.col(name).cast(pl.Int64) for name in ("turn", "row"))
+    chosen = greatest(kinds.with_columns(turn=turn), RECORDS_SHOWN, "new", *earliest)
     key = pl.struct(KEY).hash()
     keys = collect(faults.filter(pl.col("row").is_in(chosen["row"].implode())).select(key))
     listed = faults.filter(key.is_in(keys.to_series().implode())).sort("row")
@@ -99,7 +92,7 @@ def records(tables: Tables, changes: Changes | None) -> list[Row]:
             pl.col("reason").unique(maintain_order=True),
             pl.col("new").any(),
         )
-        .sort("new", *KEY, descending=[True, False, False])
+        .sort(~pl.col("new"), "status", *KEY)
     )
 
 
@@ -111,11 +104,16 @@ def unreadable(tables: Tables) -> Some:
     """Why records could not be read, file by file."""
     reason = pl.col("reason").str.replace(r" at (character|byte) [\d,]+", "")
     faults = tables.faults.filter(~READABLE)
-    return _first(faults.group_by("source", reason).len("count"), "count", "source", "reason")
+    return _commonest(faults.group_by("source", reason).len("count"))
 
 
 def not_checked(tables: Tables) -> Some:
     """Why pairing could not be judged, file by file."""
     findings = tables.findings.filter(pl.col("rule").is_in(["not-checked", "incomplete-log"]))
     groups = findings.group_by("source", reason="message").agg(count=pl.n_unique("position"))
-    return _first(groups, "count", "source", "reason")
+    return _commonest(groups)
+
+
+def _commonest(groups: pl.LazyFrame) -> Some:
+    table = collect(groups.sort("count", "source", "reason", descending=[True, False, False]))
+    return Some(table.head(GROUPS_SHOWN).to_dicts(), len(table))

@@ -82,6 +82,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # A template runs once, so time to compile is what counts.
     )
     for name in ("prose", "sentence", "clipped", "number", "counted", "percent", "score"):
         environment.filters[name] = getattr(wording, name)

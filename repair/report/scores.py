@@ -8,7 +8,7 @@ import polars as pl
 
 from repair.report.figures import GROUPS_SHOWN, Some
 from repair.report.intervals import student, wilson
-from repair.report.tables import BROKEN, READABLE, Row, Tables, collect, rows
+from repair.report.tables import BROKEN, READABLE, Row, Tables, collect, greatest, rows
 
 _SCORE = pl.col("score")
 
@@ -38,7 +38,7 @@ def scores(tables: Tables, *columns: str) -> Some:
     counts = collect(scored.group_by("group").agg(all=pl.len(), broken=BROKEN.sum()))
     smaller_side = pl.min_horizontal("broken", pl.col("all") - pl.col("broken"))
     order: list[pl.Expr | str] = [smaller_side, "broken", "all", "group"]
-    chosen = counts.top_k(GROUPS_SHOWN, by=order).sort(order, descending=True)["group"]
+    chosen = greatest(counts, GROUPS_SHOWN, *order).sort(order, descending=True)["group"]
     sides: dict[int, list[Row]] = {each: [] for each in chosen}
     for row in rows(
         scored.filter(pl.col("group").is_in(chosen.implode()))
@@ -49,15 +49,16 @@ def scores(tables: Tables, *columns: str) -> Some:
             deviation=_SCORE.std(),
             least=_SCORE.min(),
             most=_SCORE.max(),
-            pass_or_fail=((_SCORE == 0) | (_SCORE == 1)).all(),
         )
     ):
         sides[row["group"]].append(row)
-    return Some([_compared(both, columns) for both in sides.values()], len(counts))
+    graded = scored.filter(_SCORE != 0, _SCORE != 1).select("model").unique()
+    models = set(collect(graded)["model"]) if sides else set()
+    compared = [_compared(both, columns, both[0]["model"] not in models) for both in sides.values()]
+    return Some(compared, len(counts))
 
 
-def _compared(sides: list[Row], columns: tuple[str, ...]) -> Row:
-    pass_or_fail = all(side["pass_or_fail"] for side in sides)
+def _compared(sides: list[Row], columns: tuple[str, ...], pass_or_fail: bool) -> Row:
     means = {"broken" if side["broken"] else "sound": Mean.of(side, pass_or_fail) for side in sides}
     return {
         **{column: sides[0][column] for column in columns},

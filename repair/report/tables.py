@@ -34,5 +34,10 @@ def collect(query: pl.LazyFrame) -> pl.DataFrame:
     return query.collect(engine="streaming")
 
 
+def greatest(table: pl.DataFrame, count: int, *by: str | pl.Expr) -> pl.DataFrame:
+    """The top rows, in no order. Streamed, since an eager `top_k` copies its keys twice over."""
+    return collect(table.lazy().top_k(count, by=by))
+
+
 def rows(query: pl.LazyFrame) -> list[Row]:
     return collect(query).to_dicts()

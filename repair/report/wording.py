@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 # Controls but for tab and newline, marks that reverse the direction of text, and lone surrogates.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CODE = re.compile(r"(`[^`]+`|(?<= )--[a-z-]+)")
 
 
 def visible(value: object) -> object:
@@ -20,9 +21,11 @@ def visible(value: object) -> object:
 
 
 def prose(text: str) -> Markup:
-    """One of our sentences, with its `code` marked."""
-    pieces = enumerate(text.split("`") if text.count("`") % 2 == 0 else [text])
-    return Markup().join(Markup("<code>%s</code>") % p if n % 2 else p for n, p in pieces)
+    """One of our sentences, with its `code` and options marked."""
+    return Markup().join(
+        Markup("<code>%s</code>") % piece.strip("`") if index % 2 else piece
+        for index, piece in enumerate(_CODE.split(text))
+    )
 
 
 def sentence(text: str) -> str:

@@ -11,7 +11,7 @@ import msgspec
 from transcript_rules.findings import ERROR, NOTE, WARNING, Finding
 from transcript_rules.rules import RULES
 
-_QUOTES = re.compile(r"\\+[nt]|\\+u00(?:27|60|22)|[\\`'\"‘’“”]")  # noqa: RUF001
+_QUOTES = re.compile(r"\\+[nt]|\\+u00(?:27|60|22)|[\\`'\"‘’“”│]")  # noqa: RUF001
 # Refusals that are about the history, though no rule of ours has their words.
 _ABOUT_HISTORY = re.compile(
     r"pre-?fill|messages[.\[]n\]?\.role|for role:\w+|roles? must alternate|last (?:message|role)"
@@ -22,6 +22,13 @@ _ABOUT_HISTORY = re.compile(
 # Some servers quote the offending value, which is conversation text.
 _ECHO = re.compile(r"""\binput_value=|["']input["']: ?|\bfailed_generation\b""")
 _LONGEST_QUOTE = 300
+# A validator words its complaint about a tool's definition as it does one about a message.
+_FIELD = re.compile(
+    r"\b(?:(messages|input|contents)[.\[]n|(?:tools|functions)[.\[]n|metadata[.:]|tool_choice[.:])"
+)
+_FIELD_REACH = 80
+# A provider looks for a result in one place, so one that stands elsewhere seems to be missing.
+_WORDED_ALIKE = {"unanswered-call": "misplaced-result", "orphan-result": "misplaced-result"}
 
 
 class Explanation(msgspec.Struct, frozen=True):
@@ -36,9 +43,10 @@ def explain(text: str) -> Explanation:
     matches = sorted(
         (-len(pattern.pattern), order, rule)
         for order, (rule, pattern) in enumerate(_patterns())
-        if pattern.search(plain)
+        if (match := pattern.search(plain)) and not _names_another_field(match)
     )
-    rules = tuple(dict.fromkeys(rule for _, _, rule in matches))
+    named = [rule for _, _, rule in matches]
+    rules = tuple(dict.fromkeys(named + [_WORDED_ALIKE[n] for n in named if n in _WORDED_ALIKE]))
     return Explanation(rules, bool(rules or _ABOUT_HISTORY.search(plain)))
 
 
@@ -56,6 +64,11 @@ def refusal_finding(text: str, ours: Sequence[Finding], path: str) -> Finding | 
         )
     message = f"The provider refused this history, in which we found no error: {words}"
     return Finding("provider-refusal", WARNING, path, message)
+
+
+def _names_another_field(match: re.Match[str]) -> bool:
+    fields = _FIELD.findall(match.string, max(match.start() - _FIELD_REACH, 0), match.end())
+    return bool(fields) and not any(fields)
 
 
 def _plain(text: str) -> str:
