@@ -8,10 +8,11 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 
 from repair.job.lookup import Found
-from repair.report.transcript import Message, Part, Transcript, diff
+from repair.report.transcript import Message, Part, Transcript
 from transcript_rules import engine
 from transcript_rules.history import History
-from transcript_rules.values import Object
+from transcript_rules.patch import derive
+from transcript_rules.values import Json, to_text
 
 _MOST_MESSAGES = 8
 _MOST_PARTS = 5
@@ -38,24 +39,31 @@ class Side:
 
 
 @dataclass
+class Edit:
+    op: str
+    path: str
+    value: str
+
+
+@dataclass
 class Excerpt:
     before: Side
     after: Side | None = None
-    edits: list[str] = field(default_factory=list)
-    """Lines of a diff, for changes that the messages as drawn would not show."""
+    edits: list[Edit] = field(default_factory=list)
+    """Changes that the messages as drawn would not show."""
 
 
 def excerpt(found: Found, rule: str) -> Excerpt | None:
-    """None if the record has no messages, or no longer has a finding of the rule."""
+    """None if no message bears on the fault, or the record no longer has it."""
     history, outcome, policy = found.history(), found.outcome, found.format.reading.policy
     if history is None or outcome is None or all(f.rule != rule for f in outcome.findings):
         return None
     before = Transcript(history, outcome.dialect, policy)
     before.place(outcome.findings)
-    if not before.messages:
+    marked = [m for m in before.messages if any(f.rule == rule for f in m.findings)]
+    if not (marked or (before.messages and outcome.patch)):
         return None
-    marked = (m for m in before.messages if any(f.rule == rule for f in m.findings))
-    anchor = next(marked, before.messages[-1])
+    anchor = marked[0] if marked else before.messages[-1]
     request = engine.fix(before.bare(), policy).record if outcome.patch else history.request
     after = before
     if request is not history.request:
@@ -64,18 +72,25 @@ def excerpt(found: Found, rule: str) -> Excerpt | None:
     pairs = _around(anchor, list(_aligned(before.messages, after.messages)))
     result = Excerpt(_side(pairs, before, after, "removed"))
     if after is before:
-        result.edits = [f" {edit['op']} {edit['path']}" for edit in outcome.patch[:_MOST_EDITS]]
+        # The file's own repair, such as a mended line. Its values are not redacted, so stay out.
+        result.edits = [Edit(edit["op"], edit["path"], "") for edit in outcome.patch[:_MOST_EDITS]]
         return result
     result.after = _side([(new, old) for old, new in pairs], after, before, "added")
     key = history.dialects[0].key
-    old_fields, new_fields = _differing(history.request, request, key)
-    if old_fields or new_fields:
-        result.edits += diff(found.format.redacted(old_fields), found.format.redacted(new_fields))
+    fields = (found.format.redacted(each | {key: None}) for each in (history.request, request))
+    result.edits = _edits("", *fields)
     for old, new in pairs:
-        if old and new and old.value is not new.value and _content(old) == _content(new):
-            result.edits += diff(old.value, new.value)
-    result.edits = [line for line in result.edits if line[0] in "+-"][:_MOST_EDITS]
+        if old and new and _content(old) == _content(new):
+            result.edits += _edits(f"#{old.index} ", old.value, new.value)
+    del result.edits[_MOST_EDITS:]
     return result
+
+
+def _edits(where: str, old: Json, new: Json) -> list[Edit]:
+    return [
+        Edit(edit["op"], where + edit["path"], to_text(edit["value"]) if "value" in edit else "")
+        for edit in derive(old, new)[0]
+    ]
 
 
 def _aligned(before: list[Message], after: list[Message]) -> Iterator[Pair]:
@@ -90,7 +105,7 @@ def _aligned(before: list[Message], after: list[Message]) -> Iterator[Pair]:
 
 
 def _around(anchor: Message, pairs: list[Pair]) -> list[Pair]:
-    """The fault, the other ends of its calls and results, and its neighbours."""
+    """The fault, its repair, the other ends of its calls and results, and its neighbours."""
     places = {
         (side, message.index): place
         for place, pair in enumerate(pairs)
@@ -108,7 +123,17 @@ def _around(anchor: Message, pairs: list[Pair]) -> list[Pair]:
     near = [place for place in near if place >= 0]
     # A result that moves is its call's partner on each side, at two places.
     linked = [end for place in partners(centre)[:3] for end in (place, *partners(place)[:4])]
-    wanted = [centre, *linked, *near, *(end for place in near for end in partners(place))]
+    changed = (
+        p for p, (old, new) in enumerate(pairs) if not (old and new and old.value is new.value)
+    )
+    nearest_change = min(changed, key=lambda place: abs(place - centre), default=centre)
+    wanted = [
+        centre,
+        nearest_change,
+        *linked,
+        *near,
+        *(end for place in near for end in partners(place)),
+    ]
     return [pairs[place] for place in sorted([*dict.fromkeys(wanted)][:_MOST_MESSAGES])]
 
 
@@ -145,8 +170,3 @@ def _essence(part: Part) -> tuple[str | None, ...]:
 
 def _content(message: Message) -> list[tuple[str | None, ...]]:
     return [_essence(part) for part in message.parts]
-
-
-def _differing(old: Object, new: Object, history_key: str) -> tuple[Object, Object]:
-    keys = [key for key in old | new if key != history_key and old.get(key) is not new.get(key)]
-    return {k: old[k] for k in keys if k in old}, {k: new[k] for k in keys if k in new}

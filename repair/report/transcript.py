@@ -114,12 +114,16 @@ def _parts(value: Json, path: Path, tools: dict[Path, Part]) -> Iterator[Part]:
         if value not in (None, ""):
             yield Part("text", _spelt(value))
     elif key := next((key for key in (*_TEXT_KEYS, "data", "kwargs") if key in value), None):
-        if value.get("type") not in (None, "text") and len(path) > 2 and key != "text":
+        if value.get("type") not in (None, "text") and _is_block(path) and key != "text":
             yield Part("text", f"({_speaker(value)}) {_spelt(value[key])}")
         else:
             yield from _parts(value[key], (*path, key), tools)
     elif len(path) > 2 or not tools:
         yield Part("text", _spelt(value))
+
+
+def _is_block(path: Path) -> bool:
+    return len(path) > 2 and isinstance(path[-1], int)
 
 
 def _is_all(place: Path, path: Path) -> bool:
@@ -133,7 +137,7 @@ def _speaker(message: Json) -> str:
 
 
 def _spelt(value: Json) -> str:
-    return value if isinstance(value, str) else to_text(value)
+    return value if isinstance(value, str) else "" if value is None else to_text(value)
 
 
 def diff(before: Json, after: Json) -> list[str]:

@@ -94,11 +94,23 @@ def test_an_example_reaches_a_result_that_stands_far_from_its_call(report):
     assert "#2 tool moved ↳ result of call 1" in after
 
 
+def test_an_example_names_a_change_that_its_messages_do_not_show(cli, out):
+    cli("check", SAMPLES / "exchanges/lost-container.jsonl", "--out", out)
+    assert 'add /container = "container_tides"' in Page(out)["example-missing-container"]
+
+
+def test_an_example_has_no_headers(report):
+    request = {"url": "https://api.openai.com/v1/chat/completions", "body": broken()}
+    request["headers"] = {"Authorization": "Bearer sk-SECRET"}
+    read = report({"request": request, "response": {"status_code": 400, "body": {}}})
+    assert ("Oslo" in read["examples"], "SECRET" in read.html) == (True, False)
+
+
 def test_every_example_of_the_samples_is_drawn_and_its_command_works(cli, out):
     cli("check", SAMPLES, "--out", out, "--ignore", "pending-call", "--workers", "1")
     read = Page(out)
     for rule in json.loads((out / "summary.json").read_text())["rules"]:
-        if rule != "truncated-stream":  # A stream has no messages.
+        if rule not in ("truncated-stream", "incomplete-log"):  # These lie in no message.
             assert re.search("Before|As logged", read[f"example-{rule}"]), rule
         command = re.search(rf'id="example-{rule}".*?"command"><code>(.*?)<', read.html, re.S)[1]
         assert "--ignore pending-call" in command
