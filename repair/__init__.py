@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from repair.api import check, fix, run
+    from repair.api import check, convert, fix, fix_frame, run
     from repair.errors import JobError
     from repair.job.summary import Summary
     from transcript_rules.findings import Finding
@@ -25,7 +25,9 @@ __all__ = [
     "Summary",
     "assemble",
     "check",
+    "convert",
     "fix",
+    "fix_frame",
     "run",
 ]
 
@@ -39,7 +41,9 @@ _HOMES = {
     "Summary": "repair.job.summary:Summary",
     "assemble": "transcript_rules.streams:assemble",
     "check": "repair.api:check",
+    "convert": "repair.api:convert",
     "fix": "repair.api:fix",
+    "fix_frame": "repair.api:fix_frame",
     "run": "repair.api:run",
 }
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from repair.formats.base import Reading
 from repair.job.options import make_options, make_reading
@@ -14,6 +14,9 @@ from transcript_rules.findings import Finding, Status
 from transcript_rules.history import History, NoHistory
 from transcript_rules.outcome import Outcome
 from transcript_rules.values import Json
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Location = str | os.PathLike[str]
 
@@ -59,10 +62,45 @@ def fix(
         return Outcome(Status.UNREADABLE, record, [], reason=str(error))
 
 
-def _locate(record: Json, reading: Reading) -> History:
+def convert(
+    record: Json,
+    *,
+    to: str,
+    model: str | None = None,
+    max_tokens: int | None = None,
+    **options: Any,
+) -> Outcome:
+    """Repair a record, and give its whole history as a checked request in the dialect `to`.
+
+    Takes the keywords of `fix`. The result's record is a new one, so it has no patch.
+    """
+    from transcript_rules.convert.pipeline import Destination, convert_history
+
+    reading, destination = make_reading(**options), Destination(to, model, max_tokens)
+    try:
+        return convert_history(_locate(record, reading), destination, reading.policy)
+    except NoHistory as error:
+        return Outcome(Status.UNREADABLE, record, [], reason=str(error))
+
+
+def fix_frame(frame: pl.DataFrame, column: str, **options: Any) -> pl.DataFrame:
+    """A polars frame with one column repaired, and `COLUMN_status`, `_rules` and `_reason` added.
+
+    The column holds records, nested or as JSON text. Takes the keywords of `fix`.
+    """
+    from repair.frames import fix_column
+
+    return fix_column(frame, column, _of_one_record(make_reading(**options)))
+
+
+def _of_one_record(reading: Reading) -> Reading:
     if reading.each:
         raise ValueError("a path with [] names several records: pass them one at a time")
-    return layouts.locate(record, dialect=reading.policy.dialect, path=reading.path)
+    return reading
+
+
+def _locate(record: Json, reading: Reading) -> History:
+    return layouts.locate(record, dialect=reading.policy.dialect, path=_of_one_record(reading).path)
 
 
 def run(

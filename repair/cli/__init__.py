@@ -10,6 +10,7 @@ import click
 import repair
 from repair.cli.check import check
 from repair.cli.explain import explain
+from repair.cli.export import export
 from repair.cli.fix import fix
 from repair.cli.rules import rules
 from repair.cli.show import show
@@ -44,7 +45,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[check, fix, show, rules, explain, undo],
+    commands=[check, fix, export, show, rules, explain, undo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(repair.__version__, prog_name="transcript-repair")

@@ -20,6 +20,16 @@ _STATUSES = ("clean", "repaired", "repairable", "flagged", "unreadable")
 _SEVERITIES = ("error", "warning", "note")
 _OF_READING = ("dialect", "target", "path", "ignore", "strategy", "max_record_size", "config")
 _OF_THE_JOB = (*_OF_READING, "exclude")
+_LEFT_OUT = {
+    "needs-model": "with no model for this provider. Pass --model",
+    "needs-max-tokens": "with no token limit. Pass --max-tokens",
+    "invented": "with invented content. To write them, pass --keep-invented",
+    "superseded": "that a longer exchange of the same conversation repeats",
+    "joined": "of a batch's output, written with their requests",
+    "no-reply": "with no reply",
+    "flagged": "flagged for the reasons in quarantine/",
+    "unreadable": "that could not be read",
+}
 
 
 def describe(finished: Finished, inputs: tuple[str, ...], given: dict[str, Any]) -> Iterator[str]:
@@ -28,6 +38,7 @@ def describe(finished: Finished, inputs: tuple[str, ...], given: dict[str, Any])
         list(_faults(finished, faults)),
         list(_by_rule(finished)),
         list(_totals(finished.summary)),
+        list(_exported(finished.summary)),
         list(_against_baseline(finished.summary)),
         list(_next_steps(finished, faults, inputs, given)),
     ]
@@ -97,6 +108,17 @@ def _totals(summary: Summary) -> Iterator[str]:
         yield f"{coloured('Left alone:', 'warning')} {printable(name)}, as {reason}."
 
 
+def _exported(summary: Summary) -> Iterator[str]:
+    if not (exported := summary.exported):
+        return
+    files = f" in {counted(len(names), 'batch file')}" if (names := exported.batch_files) else ""
+    records, lines = counted(exported.records, "record"), counted(exported.lines, "line")
+    yield f"Exported: {records}, as {lines}{files}."
+    for cause, words in _LEFT_OUT.items():
+        if count := exported.left_out.get(cause):
+            yield f"Left out: {counted(count, 'record')} {words}."
+
+
 def _against_baseline(summary: Summary) -> Iterator[str]:
     if not (change := summary.baseline):
         return
@@ -125,9 +147,8 @@ def _next_steps(
     if options.out and options.in_place:
         steps.append(("To undo", _command(["undo", _short(options.out)])))
     elif out:
-        steps.append(
-            ("Tables", out) if options.command == "check" else ("Cleaned", f"{out}/cleaned")
-        )
+        label = "Exported" if options.export else "Cleaned"
+        steps.append(("Tables", out) if options.command == "check" else (label, f"{out}/cleaned"))
     if out and not options.no_report:
         steps.append(("Report", f"{out}/{REPORT}"))
     if out and (summary.flagged or summary.unreadable):

@@ -6,11 +6,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from repair.job.options import parse_strategies
+from repair.job.options import Export, parse_strategies
 from repair.storage import is_url
 
 FILE_NAME = "transcript-repair.toml"
-_OF_FIX_ALONE = ("out", "format", "in_place", "prune")
+_OF_ONE_COMMAND = {
+    **dict.fromkeys(("out", "format", "in_place", "prune"), "fix"),
+    **dict.fromkeys(Export.__struct_fields__, "export"),
+}
 
 
 def find_config() -> Path | None:
@@ -33,9 +36,11 @@ def with_config(
         return given
     from repair.job.config_file import read_config  # pydantic is slow to import
 
-    settings = read_config(Path(file))
-    if command != "fix":
-        settings = {key: value for key, value in settings.items() if key not in _OF_FIX_ALONE}
+    settings = {
+        key: value
+        for key, value in read_config(Path(file)).items()
+        if _OF_ONE_COMMAND.get(key, command) == command
+    }
     for key in ("out", "baseline"):
         if key in settings and not is_url(settings[key]):
             settings[key] = Path(file).parent / os.path.expanduser(settings[key])

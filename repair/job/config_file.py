@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
-from repair.job.options import make_options
+from repair.job.options import Export, make_options
 from transcript_rules.policy import unknown_name
 from transcript_rules.values import dig
 
@@ -33,6 +33,12 @@ class Settings(BaseModel):
     baseline: str | None = None
     no_report: bool = False
     no_excerpts: bool = False
+    to: str = ""
+    shape: str = "request"
+    model: str | None = None
+    max_tokens: PositiveInt | None = None
+    each_turn: bool = False
+    keep_invented: bool = False
     as_json: bool = Field(False, alias="json")
 
 
@@ -47,7 +53,8 @@ def read_config(file: Path) -> dict[str, Any]:
             if key not in keys:
                 raise unknown_name("setting", key, keys)
         settings = Settings.model_validate(table).model_dump(exclude_unset=True)
-        make_options("check", **{key: settings[key] for key in settings.keys() - {"as_json"}})
+        shared = settings.keys() - {"as_json", *Export.__struct_fields__}
+        make_options("check", **{key: settings[key] for key in shared})
     except ValidationError as error:
         fault = error.errors()[0]
         raise ValueError(

@@ -114,7 +114,7 @@ def store_in(format: Format, record: Record, outcome: Outcome) -> tuple[Outcome,
     return outcome, None
 
 
-def judge(format: Format, piece: Piece, store: Store) -> Verdict:
+def judge(format: Format, piece: Piece, store: Store, takes_flagged: bool = False) -> Verdict:
     """The verdict on a piece. A `Record` in it has its labels."""
     if not isinstance(piece, Record):
         return Verdict(piece, isinstance(piece, Skipped) or format.keeps_in_place(piece))
@@ -127,13 +127,15 @@ def judge(format: Format, piece: Piece, store: Store) -> Verdict:
     except Exception as error:
         unreadable = _unreadable(piece, error)
         return Verdict(unreadable, format.keeps_in_place(unreadable))
-    outcome, stored = _stored(piece, outcome, store)
+    outcome, stored = _stored(piece, outcome, store, takes_flagged)
     keep = outcome.status is not Status.FLAGGED or format.keeps_in_place(piece)
     return Verdict(piece, keep, stored, outcome)
 
 
-def _stored(record: Record, outcome: Outcome, store: Store) -> tuple[Outcome, Any]:
-    if outcome.status is Status.FLAGGED:
+def _stored(
+    record: Record, outcome: Outcome, store: Store, takes_flagged: bool = False
+) -> tuple[Outcome, Any]:
+    if outcome.status is Status.FLAGGED and not takes_flagged:
         return outcome, None
     try:
         return store(record, outcome)

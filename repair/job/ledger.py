@@ -73,13 +73,17 @@ class Ledger:
             outcome.calls,
             rules,
         )
-        self._add_row(as_line(row))
+        self._write_row(row)
         if rules or status is not Status.CLEAN:
             self._write_details(record, outcome, id)
         if status is not Status.CLEAN:
             errors = [f for f in reversed(outcome.findings) if f.severity == ERROR]
             reasons = {f.rule: outcome.reason or f.message for f in errors}
             self._write_faults(record, status, reasons or {status: outcome.reason or ""})
+
+    def _write_row(self, row: ConversationRow) -> None:
+        assert self._add_row is not None
+        self._add_row(as_line(row))
 
     def _count_findings(self, record: Record, outcome: Outcome, status: Status) -> list[str]:
         tally = self.tally
@@ -118,8 +122,12 @@ class Ledger:
             self._quarantine(head, self._format.redacted(record.view()))
         elif self._applies_repairs and (outcome.patch or outcome.status is Status.REPAIRED):
             self.changed = True
-            change = {**key, "patch": outcome.patch, "undo": outcome.undo}
-            self._sinks("changes").write(self._format.encode(change) + b"\n")
+            self._write_change(key, outcome)
+
+    def _write_change(self, key: Object, outcome: Outcome) -> None:
+        assert self._sinks is not None
+        change = {**key, "patch": outcome.patch, "undo": outcome.undo}
+        self._sinks("changes").write(self._format.encode(change) + b"\n")
 
     def _write_faults(
         self, piece: Record | Unreadable, status: Status, reasons: dict[str, str]
@@ -140,9 +148,7 @@ class Ledger:
             return
         key = (id_of(piece, self._source), self._source, piece.position)
         unknown = (None, None, None, None)
-        self._add_row(
-            as_line(ConversationRow(*key, self._format.name, *unknown, status, None, None, []))
-        )
+        self._write_row(ConversationRow(*key, self._format.name, *unknown, status, None, None, []))
         self._write_faults(piece, status, {status: piece.reason})
         head: Object = dict(zip(("id", "source", "position"), key, strict=True))
         head |= {"status": "unreadable", "reason": piece.reason, "offset": piece.offset}

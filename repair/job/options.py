@@ -12,15 +12,45 @@ import msgspec
 from repair.errors import JobError
 from repair.formats.base import Reading
 from repair.formats.limits import MAX_RECORD_SIZE
+from repair.job.tables import EXPORT_TABLES, TABLES
 from repair.storage import absolute, is_url
 from transcript_rules.policy import Policy, unknown_name
 from transcript_rules.values import Path
 
 OUTPUT_FORMATS = ("source", "jsonl", "parquet")
+_PROVIDERS = ("anthropic", "openai-chat", "openai-responses", "gemini", "bedrock")
+_DIALECTS_OF_SHAPE = {
+    "request": _PROVIDERS,
+    "batch": ("anthropic", "openai-chat", "openai-responses"),
+    "training": ("openai-chat", "chat-template"),
+}
 
 _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([kmg]?)(?:i?b)?\s*", re.IGNORECASE)
 _PATH = re.compile(r"(?:[^.\[\]]+|\[\d*\])(?:\.[^.\[\]]+|\.?\[\d*\])*")
 _PATH_STEP = re.compile(r"\[\]|[^.\[\]]+")
+
+
+class Export(msgspec.Struct, frozen=True):
+    """The options of `export` alone. Raises as `make_options` does."""
+
+    to: str = ""
+    shape: str = "request"
+    model: str | None = None
+    max_tokens: int | None = None
+    each_turn: bool = False
+    keep_invented: bool = False
+
+    def __post_init__(self) -> None:
+        if self.shape not in _DIALECTS_OF_SHAPE:
+            raise unknown_name("shape", self.shape, _DIALECTS_OF_SHAPE)
+        dialects = _DIALECTS_OF_SHAPE[self.shape]
+        if self.to and all(self.to not in each for each in _DIALECTS_OF_SHAPE.values()):
+            raise unknown_name("dialect for --to", self.to, dialects)
+        if self.to not in dialects:
+            choices = f"{', '.join(dialects[:-1])} or {dialects[-1]}"
+            raise JobError(f"export --shape {self.shape} needs --to {choices}")
+        if self.shape == "training" and self.each_turn:
+            raise JobError("--each-turn writes requests, and a training row holds every turn")
 
 
 class Options(msgspec.Struct, frozen=True):
@@ -38,6 +68,11 @@ class Options(msgspec.Struct, frozen=True):
     baseline: str | None = None
     no_report: bool = False
     no_excerpts: bool = False
+    export: Export | None = None
+
+    @property
+    def tables(self) -> dict[str, type[msgspec.Struct]]:
+        return EXPORT_TABLES if self.export else TABLES
 
     def that_shape_output(self) -> dict[str, Any]:
         """The settings that an input's outputs depend on, named as the options."""
@@ -52,6 +87,7 @@ class Options(msgspec.Struct, frozen=True):
             "format": self.format,
             "in_place": self.in_place,
             "max_record_size": self.reading.max_record_size,
+            **(msgspec.structs.asdict(self.export) if self.export else {}),
         }
 
 
@@ -85,6 +121,14 @@ def make_options(
         raise JobError("--in-place keeps each file's format, so it cannot take --format")
     if in_place and location and is_url(location):
         raise JobError("--in-place keeps the originals in --out, which must be a local folder")
+    export = None
+    if command == "export":
+        export = Export(
+            **{key: reading.pop(key) for key in Export.__struct_fields__ & reading.keys()}
+        )
+        format = "jsonl" if format == "source" else format
+        if export.shape == "batch" and format != "jsonl":
+            raise JobError("providers take a batch as JSONL, so it cannot have --format parquet")
     return Options(
         command,
         make_reading(**reading),
@@ -99,6 +143,7 @@ def make_options(
         None if baseline is None else absolute(baseline),
         no_report,
         no_excerpts,
+        export,
     )
 
 

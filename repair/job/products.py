@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, BinaryIO, ClassVar
 
 from repair.formats.base import UNPARSED, Format, Record, Verdict
 from repair.formats.packing import PLAIN
 from repair.job.judging import id_of, store_in
+from repair.job.ledger import Ledger, Sinks
 from repair.job.options import Options
 from repair.job.tables import RecordRow, RowSink, TableWriter, as_line
 from transcript_rules.outcome import Outcome
@@ -20,6 +21,9 @@ class Product:
     applies_repairs: ClassVar[bool] = False
     needs_values: ClassVar[bool] = False
     """It reads clean records, so the fast path that leaves them unparsed is off."""
+    takes_flagged: ClassVar[bool] = False
+    """`store` is also given the records that their format flags."""
+    folder: ClassVar[str] = "cleaned"
     may_be_empty = True
 
     def __init__(self, format: Format, options: Options) -> None:
@@ -29,6 +33,9 @@ class Product:
     def store(self, record: Record, outcome: Outcome) -> tuple[Outcome, Any]:
         """For a record that is not flagged: its last outcome, and its verdict's `stored`."""
         return store_in(self.format, record, outcome)
+
+    def ledger(self, sinks: Sinks | None, name: str | None) -> Ledger:
+        return Ledger(self.format, sinks, self.applies_repairs)
 
     def name(self, stem: str) -> str | None:
         """The file's name. `stem` is the input's without its extensions, if that is unique."""
@@ -91,7 +98,7 @@ class Lines(Product):
     applies_repairs = True
     suffix: ClassVar[str] = ".jsonl"
 
-    def store(self, record: Record, outcome: Outcome) -> tuple[Outcome, list[bytes]]:
+    def store(self, record: Record, outcome: Outcome) -> tuple[Outcome, Iterable[bytes]]:
         """The record's lines, each with its newline. Raise `Refused` to flag it."""
         return outcome, [self.text(record, outcome) + b"\n"]
 
@@ -143,4 +150,8 @@ _PRODUCTS: dict[tuple[str, str], type[Product]] = {
 
 
 def product_for(format: Format, options: Options) -> Product:
+    if options.export:
+        from repair.export.products import export_product  # Keeps conversion out of other jobs.
+
+        return export_product(format, options)
     return _PRODUCTS[options.command, options.format](format, options)

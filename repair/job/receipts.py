@@ -8,13 +8,13 @@ or a table file of ours whose receipt is lost.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 import msgspec
 
 from repair.job.folder import STATE, Folder
 from repair.job.summary import Tally
-from repair.job.tables import TABLES, copy_rows_of
+from repair.job.tables import EXPORT_TABLES, copy_rows_of
 
 _RECEIPTS = f"{STATE}/receipts"
 _LEFTOVERS = f"{STATE}/leftovers.json"
@@ -60,8 +60,9 @@ class Receipt(msgspec.Struct):
         folder.write(self.file, msgspec.json.encode(self))
 
 
-def table_files(part: str) -> list[str]:
-    return [f"{table}/{part}.parquet" for table in TABLES]
+def table_files(part: str, tables: Iterable[str] = EXPORT_TABLES) -> list[str]:
+    """By default, all that a batch of any command can have."""
+    return [f"{table}/{part}.parquet" for table in tables]
 
 
 class Archive:
@@ -78,7 +79,7 @@ class Archive:
             except msgspec.DecodeError:
                 self._unusable.append(f"{_RECEIPTS}/{name}")
         parts = {receipt.part for receipt in self._receipts}
-        for table in TABLES:
+        for table in EXPORT_TABLES:
             found = filter(None, map(_PART.fullmatch, folder.names_in(table)))
             self._unusable += [f"{table}/{part[0]}" for part in found if part[1] not in parts]
         self._leftovers: dict[str, list[str]] = {}

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -23,9 +24,12 @@ from repair.job.inputs import PIPED, Listing
 from repair.job.options import Options
 from repair.job.plan import Batch, Plan, digest
 from repair.job.receipts import Archive, Done
-from repair.job.summary import Fault, Files, Summary, Tally, add_up
+from repair.job.summary import Exported, Fault, Files, Summary, Tally, add_up
 from repair.report import audit
 from repair.storage import InputFile, is_url
+
+if TYPE_CHECKING:
+    from repair.export.batches import BatchFiles
 
 Arguments = Iterable[str | os.PathLike[str]]
 OnProgress = Callable[[int, int], None]
@@ -123,6 +127,7 @@ def _run_into_folder(listing: Listing, options: Options, executor: Executor, bar
             gone = {} if options.prune else archive.gone(plan.files)
             plan.avoid(gone)
             folder.remove([SUCCESS, "summary.json"])
+            batch_files = _batch_files(folder, options)
             reused = archive.settle(plan.settings, plan.files, plan.is_unchanged, options.prune)
             if len(reused) < len(plan.files) or options.no_report:
                 folder.remove([REPORT])
@@ -133,12 +138,33 @@ def _run_into_folder(listing: Listing, options: Options, executor: Executor, bar
             counts = Files(len(fresh), len(reused), listing.skipped)
             finished = _finished(plan, options, done, counts)
             finished.gone = sorted(gone)
+            exported = _exported(finished, done, batch_files) if options.export else None
             left_alone = _replace_inputs(finished, done, journal) if options.in_place else {}
             finished.summary = msgspec.structs.replace(
-                finished.summary, retained=len(gone), left_alone=left_alone
+                finished.summary, retained=len(gone), left_alone=left_alone, exported=exported
             )
             _conclude(finished, folder, earlier)
             return finished
+
+
+def _batch_files(folder: Folder, options: Options) -> BatchFiles | None:
+    """Those that the job is to write. An export of another shape removes any that are there."""
+    if options.export is None:
+        return None
+    from repair.export.batches import BatchFiles
+
+    files = BatchFiles(folder, options.export.to)
+    if options.export.shape == "batch":
+        return files
+    files.discard()
+    return None
+
+
+def _exported(finished: Finished, done: dict[str, Done], files: BatchFiles | None) -> Exported:
+    left_out = dict(sorted(finished.tally.left_out.items()))
+    names = files.gather(done[name] for name in finished.inputs) if files else []
+    written = finished.summary.records - sum(left_out.values())
+    return Exported(written, finished.tally.lines, left_out, names)
 
 
 def _replace_inputs(finished: Finished, done: dict[str, Done], journal: Journal) -> dict[str, str]:
@@ -155,6 +181,7 @@ def _conclude(finished: Finished, folder: Folder, earlier: baseline.Baseline | N
     folder.make("quarantine")
     if finished.options.command != "check":
         folder.make("cleaned")
+    if finished.options.command == "fix":
         folder.make("changes")
     audit(finished, folder, earlier)
     folder.write("summary.json", finished.summary.to_json().encode() + b"\n")

@@ -32,6 +32,9 @@ class Tally(msgspec.Struct, omit_defaults=True):
     """The number of records with each rule."""
     severities: dict[str, str] = {}
     """The worst severity that each rule had."""
+    lines: int = 0
+    left_out: dict[str, int] = {}
+    """Of an export: the lines written, and by cause the records that gave none."""
     errors: list[Fault] = []
     warnings: list[Fault] = []
     remaining: list[Fault] = []
@@ -49,6 +52,9 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
     for tally in tallies:
         total.not_checked += tally.not_checked
         total.other_traffic += tally.other_traffic
+        total.lines += tally.lines
+        for cause, count in tally.left_out.items():
+            total.left_out[cause] = total.left_out.get(cause, 0) + count
         for status, count in tally.statuses.items():
             total.statuses[status] = total.statuses.get(status, 0) + count
         for rule, count in tally.rules.items():
@@ -94,6 +100,15 @@ class Comparison(Change, frozen=True):
     rules: dict[str, Change]
 
 
+class Exported(msgspec.Struct, frozen=True):
+    """What `export` wrote. Its records and those left out add up to the records read."""
+
+    records: int
+    lines: int
+    left_out: dict[str, int]
+    batch_files: list[str]
+
+
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """What `summary.json` holds. The five statuses add up to `records`."""
 
@@ -116,6 +131,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     left_alone: dict[str, str] = {}
     """The inputs that `--in-place` did not replace, each with the reason."""
     baseline: Comparison | None = None
+    exported: Exported | None = None
     settings: dict[str, Any]
 
     @property

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, BinaryIO, Protocol, Self
+from typing import Any, BinaryIO, NewType, Protocol, Self
 
 import msgspec
+
+JsonText = NewType("JsonText", str)
+"""A column of parquet's JSON type, which `datasets` decodes."""
 
 
 class ConversationRow(msgspec.Struct, gc=False):
@@ -21,6 +24,29 @@ class ConversationRow(msgspec.Struct, gc=False):
     messages: int | None
     calls: int | None
     rules: list[str]
+
+
+class ExportedRow(ConversationRow, gc=False):
+    """A conversation of `export`. `custom_id` and `reference` are those of its last line."""
+
+    lines: int
+    custom_id: str | None
+    reference: str | None
+    left_out: str | None
+    reason: str | None
+    superseded_by: int | None
+
+
+class LineRow(msgspec.Struct, gc=False):
+    """A line that `export` wrote."""
+
+    id: str
+    source: str
+    position: int
+    file: str | None
+    turn: int | None
+    custom_id: str | None
+    reference: str | None
 
 
 class FindingRow(msgspec.Struct, gc=False):
@@ -60,10 +86,20 @@ class RecordRow(msgspec.Struct, gc=False):
     record: str
 
 
+class TrainingRow(RecordRow):
+    messages: JsonText
+    tools: JsonText | None
+
+
 TABLES: dict[str, type[msgspec.Struct]] = {
     "conversations": ConversationRow,
     "findings": FindingRow,
     "faults": FaultRow,
+}
+EXPORT_TABLES: dict[str, type[msgspec.Struct]] = {
+    **TABLES,
+    "conversations": ExportedRow,
+    "lines": LineRow,
 }
 
 _GROUP_BYTES = 8 << 20
@@ -86,12 +122,13 @@ def _encodable(value: object) -> object:
     return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
 
 
-def schema_of(row: type[msgspec.Struct]) -> Any:
+def schema_of(row: type[msgspec.Struct], json_as_text: bool = False) -> Any:
     import pyarrow as pa
 
     types: dict[object, Any] = {list[str]: pa.list_(pa.string())}
     for kind, arrow in ((str, pa.string()), (int, pa.int64()), (float, pa.float64())):
         types[kind] = types[kind | None] = arrow
+    types[JsonText] = types[JsonText | None] = pa.string() if json_as_text else pa.json_()
     return pa.schema([(field.name, types[field.type]) for field in msgspec.structs.fields(row)])
 
 
@@ -104,7 +141,7 @@ class TableWriter:
     def __init__(self, file: BinaryIO, row: type[msgspec.Struct]) -> None:
         import pyarrow.parquet as pq
 
-        self._schema = schema_of(row)
+        self._schema, self._as_parsed = schema_of(row), schema_of(row, json_as_text=True)
         self._writer = pq.ParquetWriter(file, self._schema, compression="zstd")
         self._lines = bytearray()
 
@@ -130,8 +167,11 @@ class TableWriter:
         lines, self._lines = self._lines, bytearray()
         if lines:
             read = json.ReadOptions(use_threads=False, block_size=len(lines))
-            parse = json.ParseOptions(explicit_schema=self._schema)
-            self._writer.write_table(json.read_json(pa.BufferReader(lines), read, parse))
+            parse = json.ParseOptions(explicit_schema=self._as_parsed)
+            table = json.read_json(pa.BufferReader(lines), read, parse)
+            # A cast imports pyarrow.compute, which most jobs can do without.
+            is_typed = table.schema == self._schema
+            self._writer.write_table(table if is_typed else table.cast(self._schema))
 
 
 def copy_rows_of(sources: Collection[str], table: BinaryIO, out: BinaryIO) -> None:

@@ -23,7 +23,7 @@ from repair.job.plan import Batch
 from repair.job.products import product_for
 from repair.job.receipts import Done, Receipt, table_files
 from repair.job.summary import add_up
-from repair.job.tables import TABLES, RowSink, TableWriter
+from repair.job.tables import RowSink, TableWriter
 from repair.job.work import Drafts, work_on
 from repair.storage import InputFile, is_url, store_errors
 
@@ -55,7 +55,7 @@ def run_batch(batch: Batch, options: Options) -> list[Done]:
     with open_folder(options.out) as folder:
         inputs: list[Done] = []
         staged: list[Staged] = []
-        with _tables(folder, batch, staged) as tables:
+        with _tables(folder, batch, options, staged) as tables:
             for index in indices:
                 with Drafts(folder, tables) as drafts:
                     done, names = work_on(batch, index, options, drafts)
@@ -98,7 +98,7 @@ def join_spans(batch: Batch, fragments: list[Fragment], options: Options) -> lis
         names.pop("cleaned", None)
     staged: list[Staged] = []
     with open_folder(options.out) as folder, store_errors(folder.root):
-        with _tables(folder, batch, staged) as tables:
+        with _tables(folder, batch, options, staged) as tables:
             for kind, name in names.items():
                 scratch = [each.scratch[kind] for each in fragments if kind in each.scratch]
                 if kind in tables:
@@ -136,10 +136,13 @@ def _copy_lines(folder: Folder, parts: list[str], sink: RowSink) -> None:
 
 
 @contextmanager
-def _tables(folder: Folder, batch: Batch, staged: list[Staged]) -> Iterator[dict[str, RowSink]]:
+def _tables(
+    folder: Folder, batch: Batch, options: Options, staged: list[Staged]
+) -> Iterator[dict[str, RowSink]]:
     with ExitStack() as stack:
         tables: dict[str, RowSink] = {}
-        for (table, row), name in zip(TABLES.items(), table_files(batch.part), strict=True):
+        names = table_files(batch.part, options.tables)
+        for (table, row), name in zip(options.tables.items(), names, strict=True):
             staged.append((folder.stage(), name))
             file: BinaryIO = stack.enter_context(open(staged[-1][0], "wb"))
             tables[table] = stack.enter_context(TableWriter(file, row))
@@ -152,7 +155,7 @@ def _commit(folder: Folder, batch: Batch, inputs: list[Done], staged: list[Stage
     stamps = dict(zip((name for _, name in staged), folder.commit(staged), strict=True))
     for done in inputs:
         done.outputs = {name: stamps[name] for name in done.outputs}
-    receipt.tables = {name: stamps[name] for name in table_files(batch.part)}
+    receipt.tables = {name: stamps[name] for name in table_files(batch.part) if name in stamps}
     receipt.committed = True
     receipt.save(folder)
     return inputs

@@ -101,9 +101,9 @@ def work_on(
         product = product_for(format, options)
         if not product.needs_values and options.reading.path is None:
             format.screen = _screen(options.reading.policy.dialect, options.reading.policy.target)
-        ledger = Ledger(format, drafts.sink if drafts else None, product.applies_repairs)
-        verdicts = _verdicts(format, product, ledger)
         name = product.name(stem)
+        ledger = product.ledger(drafts.sink if drafts else None, name)
+        verdicts = _verdicts(format, product, ledger)
         if drafts and name:
             _write(product, verdicts, ledger, drafts)
         deque(verdicts, maxlen=0)
@@ -125,16 +125,19 @@ def work_on(
     if options.in_place and span == WHOLE and not ledger.changed and "cleaned" in drafts.paths:
         drafts.discard("cleaned")
     return done, {
-        kind: f"cleaned/{name}" if kind == "cleaned" else f"{kind}/{flat_name(file.name)}.jsonl"
+        kind: f"{product.folder}/{name}"
+        if kind == "cleaned"
+        else f"{kind}/{flat_name(file.name)}.jsonl"
         for kind in drafts.paths
     }
 
 
 def _verdicts(format: Format, product: Product, ledger: Ledger) -> Iterator[Verdict]:
     store, enter, keep_all = product.store, ledger.enter, product.options.in_place
+    takes_flagged = product.takes_flagged
     for piece in pieces(format):
         _collector.note(piece)
-        verdict = judge(format, piece, store)
+        verdict = judge(format, piece, store, takes_flagged)
         enter(verdict)
         if keep_all:
             verdict.keep = True

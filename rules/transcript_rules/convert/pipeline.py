@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from transcript_rules import engine, layouts
 from transcript_rules.convert import shapes
 from transcript_rules.convert.neutral import RULE
-from transcript_rules.convert.sendable import sendable
-from transcript_rules.convert.translate import convert, require_writer
+from transcript_rules.convert.sendable import fields_left_out, sendable
+from transcript_rules.convert.translate import convert, require_writer, same_models
 from transcript_rules.dialects import DIALECTS
-from transcript_rules.findings import ERROR, INVENTS, REMOVES, WARNING, Finding, Status
+from transcript_rules.findings import ERROR, INVENTS, NOTE, REMOVES, WARNING, Finding, Status
 from transcript_rules.history import Context, History, NoHistory, Origin
 from transcript_rules.outcome import Outcome
 from transcript_rules.policy import Policy
@@ -105,7 +105,7 @@ def training_example(history: History, destination: Destination, policy: Policy)
         return outcome
     row = shapes.training_row(outcome.record)
     if row is None:
-        return _flagged(outcome, history, "The conversation has no reply to learn from.")
+        return flagged(outcome, history.record, "The conversation has no reply to learn from.")
     kept = len(row["messages"])
     if kept < len(outcome.record["messages"]):
         message = "The messages after the model's last turn were left out."
@@ -153,10 +153,10 @@ class _Export:
             return
         if self.converts and (held := _held_by_provider(history.request)):
             reason = f"The provider holds part of this history ({held}), so it cannot be converted."
-            self.outcome = _flagged(self.outcome, history, reason)
+            self.outcome = flagged(self.outcome, history.record, reason)
             return
         stored = history.request.get("model") or history.request.get("modelId")
-        known = None if self.converts or stored else context.model
+        known = context.model if same_models(source, destination.dialect) and not stored else None
         conversion = convert(
             repaired.record,
             source,
@@ -178,12 +178,15 @@ class _Export:
             request = self._mend(request, outcome, sending=True)
         if outcome.status is not Status.FLAGGED:
             body = sendable(request, dialect, training=training)
+            if names := fields_left_out(request, body, dialect):
+                message = f"Fields that are not known to be the API's were left out: {names}."
+                outcome.findings.append(Finding(RULE, NOTE, self.root, message))
             outcome.record = self._mend(body, outcome, sending=cut)
         if outcome.status is Status.FLAGGED:
             reason = f"It does not pass as {dialect}. {outcome.reason}"
-            return _flagged(outcome, self.history, reason)
+            return flagged(outcome, self.history.record, reason)
         if not shapes.messages_of(outcome.record, dialect) and (cut or self.converts):
-            return _flagged(outcome, self.history, "No message is left to send.")
+            return flagged(outcome, self.history.record, "No message is left to send.")
         return self.allowed(outcome)
 
     def _mend(self, request: Object, outcome: Outcome, *, sending: bool) -> Object:
@@ -206,7 +209,7 @@ class _Export:
         lossy = {each.rule for each in outcome.findings if each.effect in (INVENTS, REMOVES)}
         if lossy and self.policy.lossless:
             reason = f"The export would remove or invent content: {', '.join(sorted(lossy))}."
-            return _flagged(outcome, self.history, reason)
+            return flagged(outcome, self.history.record, reason)
         findings = [each for each in outcome.findings if each.rule not in self.policy.ignore]
         return replace(outcome, findings=findings)
 
@@ -219,14 +222,13 @@ def _source(history: History, destination: Destination) -> str:
     return "anthropic" if stays else names[0]
 
 
-def _flagged(outcome: Outcome, history: History, reason: str) -> Outcome:
+def flagged(outcome: Outcome, record: Json, reason: str) -> Outcome:
+    """The outcome when nothing is written: no repair counts as applied."""
     findings = [
         replace(each, repair=None, effect=None) if each.repair else each
         for each in outcome.findings
     ]
-    return replace(
-        outcome, status=Status.FLAGGED, record=history.record, findings=findings, reason=reason
-    )
+    return replace(outcome, status=Status.FLAGGED, record=record, findings=findings, reason=reason)
 
 
 def _held_by_provider(request: Object) -> str | None:

@@ -6,6 +6,7 @@ Requests and messages keep the fields listed here. Blocks keep all but nulls, as
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection
 
 from transcript_rules.convert.pairing import fresh_id
@@ -98,6 +99,23 @@ def sendable(request: Object, dialect: str, *, training: bool = False) -> Object
     elif _TIDIERS[dialect] is _chat_message and isinstance(body.get("tools"), list):
         body["tools"] = [_chat_tool(decoded(tool)) for tool in body["tools"]]
     return body
+
+
+def fields_left_out(request: Object, body: Object, dialect: str) -> str:
+    """The keys of a request and its messages that `sendable` did not keep, for a finding."""
+    key = history_key(dialect)
+    dropped = _keys([request]) - _keys([body])
+    dropped -= {"model", "system"}  # `sendable` moves these.
+    dropped |= _keys(request.get(key)) - _keys(body.get(key))
+    # A key that could be conversation text is counted, and not quoted.
+    names = sorted(name for name in dropped if re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII))[:12]
+    more = len(dropped) - len(names)
+    return ", ".join([*(f"`{name}`" for name in names), *[f"{more} more"] * bool(more)])
+
+
+def _keys(holders: Json) -> set[str]:
+    objects = (holder for holder in list_of(holders) if isinstance(holder, dict))
+    return {key for holder in objects for key, value in holder.items() if value is not None}
 
 
 def _is_column(request: Object, name: str, dialect: str) -> bool:

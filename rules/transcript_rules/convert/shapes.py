@@ -7,8 +7,9 @@ from itertools import groupby
 
 from transcript_rules.convert.writers.base import join_texts
 from transcript_rules.convert.writers.openai_chat import max_tokens_key
+from transcript_rules.exchanges.replies import reply_messages
 from transcript_rules.streams.camel_case import camel
-from transcript_rules.values import Json, Object, dig, list_of, text_of
+from transcript_rules.values import MARKER, Json, Object, dig, list_of, text_of
 
 _HISTORY_KEYS = {"openai-responses": "input", "gemini": "contents"}
 _TRAINING_FIELDS = ("tools", "functions", "parallel_tool_calls")
@@ -52,32 +53,50 @@ def cut_reply(request: Object, dialect: str) -> tuple[Object, list[Json]]:
 
 def each_turn(request: Object, dialect: str) -> Iterator[tuple[Object, list[Json]]]:
     """For each reply, the request that it answered and its messages. A greeting answers none."""
-    messages, end, asked = messages_of(request, dialect), 0, False
-    for from_model, group in groupby(messages, _is_from_model):
-        run = list(group)
-        if not from_model:
-            asked = asked or any(dig(each, "role") not in ("system", "developer") for each in run)
-        elif asked:
-            yield {**request, history_key(dialect): messages[:end]}, run
-        end += len(run)
+    messages, asked, after = messages_of(request, dialect), False, 0
+    for start, end in replies(messages):
+        roles = (dig(each, "role") for each in messages[after:start])
+        asked, after = asked or any(role not in ("system", "developer") for role in roles), end
+        if asked:
+            yield {**request, history_key(dialect): messages[:start]}, messages[start:end]
+
+
+def replies(messages: list[Json]) -> Iterator[tuple[int, int]]:
+    """Where each run of the model's messages starts and ends."""
+    end = 0
+    for from_model, run in groupby(messages, _is_from_model):
+        start, end = end, end + sum(1 for _ in run)
+        if from_model:
+            yield start, end
+
+
+def joined_turns(messages: list[Json]) -> list[Json]:
+    """Anthropic messages with each run of one role's blocks as one, as the API reads them."""
+    joined: list[Json] = []
+    for (role, are_blocks), run in groupby(messages, _role_and_form):
+        if are_blocks and role != "system":
+            joined.append({"role": role, "content": [b for each in run for b in each["content"]]})
+        else:
+            joined += run
+    return joined
+
+
+def _role_and_form(message: Json) -> tuple[Json, bool]:
+    return dig(message, "role"), isinstance(dig(message, "content"), list)
+
+
+def has_marked_text(value: Json) -> bool:
+    """Whether a repair has written into it."""
+    if isinstance(value, dict):
+        return any(map(has_marked_text, value.values()))
+    if isinstance(value, list):
+        return any(map(has_marked_text, value))
+    return text_of(value).startswith(MARKER)
 
 
 def append_reply(request: Object, response: Json, dialect: str) -> Object:
-    """The request with a stored response at the end of its history; of several choices, the first.
-
-    An Anthropic reply keeps its stop reason and container, which the rules read as evidence.
-    """
-    if dialect == "openai-responses":
-        reply = list_of(dig(response, "output"))
-    elif dialect == "anthropic":
-        reply = [{**response, "role": "assistant"}] if dig(response, "content") else []
-    elif dialect == "gemini":
-        content = dig(response, "candidates", 0, "content")
-        reply = [{**content, "role": "model"}] if dig(content, "parts") else []
-    else:
-        path = ("output", "message") if dialect == "bedrock" else ("choices", 0, "message")
-        message = dig(response, *path)
-        reply = [{**message, "role": "assistant"}] if isinstance(message, dict) else []
+    """The request with a stored response at the end of its history."""
+    reply = reply_messages(response, dialect)
     if not reply:
         return request
     return {**request, history_key(dialect): [*messages_of(request, dialect), *reply]}

@@ -40,7 +40,7 @@ def convert(
     if source != to:
         if source not in READERS:
             raise ValueError(f"cannot convert from {source!r}: choose from {', '.join(READERS)}")
-        if source in _SAME_MODELS and to in _SAME_MODELS:
+        if same_models(source, to):
             model = model or text_of(request.get("model"))
         conversation = Conversation(findings=findings)
         READERS[source](conversation, request)
@@ -52,6 +52,11 @@ def convert(
         for setting in conversation.settings.values():
             conversation.report_setting(setting.path)
     return Conversion(with_model(request, to, model, max_tokens, target=target), findings)
+
+
+def same_models(source: str, to: str) -> bool:
+    """Whether a model that is asked in one dialect can be asked in the other."""
+    return source == to or (source in _SAME_MODELS and to in _SAME_MODELS)
 
 
 def require_writer(to: str) -> None:

@@ -1,0 +1,1 @@
+"""The `export` command's part of a job. Only that command loads it."""

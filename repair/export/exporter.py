@@ -1,0 +1,156 @@
+"""From one judged record to its lines, or to the reason why it has none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from repair.export.batches import PROVIDERS, custom_id
+from repair.export.histories import Standalone
+from repair.formats.base import Format, Record
+from repair.formats.exchanges.history import ExchangeHistory
+from repair.formats.sessions.session import SessionHistory
+from repair.job.options import Export
+from transcript_rules.convert import pipeline, shapes
+from transcript_rules.convert.neutral import RULE
+from transcript_rules.findings import ERROR, INVENTS, NOTE, Finding, Status
+from transcript_rules.outcome import Outcome
+from transcript_rules.rules.exchanges import incomplete_log, provider_refusal
+from transcript_rules.values import Json, Object, dumps
+
+
+class Omission(StrEnum):
+    """Why a record has no line: the `left_out` column."""
+
+    SUPERSEDED = "superseded"
+    JOINED = "joined"
+    INVENTED = "invented"
+    NO_REPLY = "no-reply"
+    NEEDS_MODEL = "needs-model"
+    NEEDS_MAX_TOKENS = "needs-max-tokens"
+    FLAGGED = "flagged"
+
+
+class LeftOut(Exception):
+    def __init__(self, omission: Omission, reason: str, outcome: Outcome) -> None:
+        self.omission, self.reason, self.outcome = omission, reason, outcome
+
+
+class Line(NamedTuple):
+    turn: int | None
+    custom_id: str | None
+    value: Object
+    text: bytes
+    reference: list[Json]
+    outcome: Outcome
+
+
+_NEEDED = {
+    "model": (Omission.NEEDS_MODEL, "The log names no model for {}: pass --model."),
+    "max_tokens": (Omission.NEEDS_MAX_TOKENS, "{} needs a token limit: pass --max-tokens."),
+}
+
+
+class Exporter:
+    def __init__(self, format: Format, export: Export) -> None:
+        self._source, self._reading = format.source.name, format.reading
+        self._policy, self._export = format.reading.policy, export
+        self._destination = pipeline.Destination(export.to, export.model, export.max_tokens)
+
+    def lines(self, record: Record, judged: Outcome) -> Iterator[Line]:
+        """At least one line. Raises `LeftOut`, perhaps after some, if none is to be written.
+
+        `judged` is the format's own outcome, which may be flagged for a repair that only its
+        file cannot hold.
+        """
+        own = [each for each in record.findings if each.rule not in self._policy.ignore]
+        _require_a_whole_request(record, judged, own)
+        history = Standalone(record, self._reading)
+        own += [each for each in judged.findings if each.rule == provider_refusal.RULE.name]
+        if RULE not in self._policy.ignore:
+            own += _histories_left_behind(history)
+        shape = self._training_row if self._export.shape == "training" else self._requests
+        try:
+            for line in shape(record, history):
+                yield line._replace(outcome=_completed(line.outcome, judged, own))
+        except LeftOut as left_out:
+            left_out.outcome = _completed(left_out.outcome, judged, own)
+            raise
+
+    def _requests(self, record: Record, history: Standalone) -> Iterator[Line]:
+        export, to = self._export, self._export.to
+        replays = pipeline.replays(
+            history, self._destination, self._policy, each_turn=export.each_turn
+        )
+        for number, replay in enumerate(replays, 1):
+            outcome, reference = _passed(replay.outcome), replay.reference
+            body, turn, id = outcome.record, number if export.each_turn else None, None
+            if export.each_turn and not reference:
+                raise LeftOut(Omission.NO_REPLY, "The conversation has no reply.", outcome)
+            if missing := [_NEEDED[name] for name in shapes.missing_fields(body, to)]:
+                reason = " ".join(words.format(to) for _, words in missing)
+                raise flagged(outcome, reason, missing[0][0])
+            if isinstance(history.stored, SessionHistory) and outcome.dialect == to == "anthropic":
+                # A session keeps each block of a turn as a message of its own.
+                body = {**body, "messages": shapes.joined_turns(body["messages"])}
+                reference = shapes.joined_turns(reference)
+            if export.shape == "batch":
+                id = custom_id(self._source, record.position, turn)
+                body = PROVIDERS[to].line(id, body)
+            text = dumps(body)
+            if id and len(text) >= PROVIDERS[to].max_bytes:
+                raise flagged(outcome, "The request is larger than a batch file may be.")
+            yield Line(turn, id, body, text, reference, outcome)
+
+    def _training_row(self, record: Record, history: Standalone) -> Iterator[Line]:
+        outcome = _passed(pipeline.training_example(history, self._destination, self._policy))
+        if not self._export.keep_invented:
+            rules = sorted({each.rule for each in outcome.findings if each.effect is INVENTS})
+            if rules or shapes.has_marked_text(history.request):
+                cause = f"its repair ({', '.join(rules)})" if rules else "an earlier repair"
+                reason = f"It has content that {cause} invented: --keep-invented writes it."
+                raise LeftOut(Omission.INVENTED, reason, outcome)
+        yield Line(None, None, outcome.record, dumps(outcome.record), [], outcome)
+
+
+def flagged(outcome: Outcome, reason: str, omission: Omission = Omission.FLAGGED) -> LeftOut:
+    return LeftOut(omission, reason, pipeline.flagged(outcome, outcome.record, reason))
+
+
+def _passed(outcome: Outcome) -> Outcome:
+    if outcome.status is Status.FLAGGED:
+        raise LeftOut(Omission.FLAGGED, str(outcome.reason), outcome)
+    return outcome
+
+
+def _require_a_whole_request(record: Record, judged: Outcome, own: list[Finding]) -> None:
+    history = record.history
+    if isinstance(history, ExchangeHistory) and history.joined_elsewhere:
+        reason = "This reply is exported with its request, from the batch's input file."
+        raise LeftOut(Omission.JOINED, reason, judged)
+    if isinstance(history, ExchangeHistory) and not history.has_request:
+        raise flagged(judged, "The log holds a reply without its request.")
+    for finding in own:
+        is_uncured = finding.severity is ERROR and finding.repair is None
+        if is_uncured or finding.rule == incomplete_log.RULE.name:
+            raise flagged(judged, finding.message)
+
+
+def _histories_left_behind(history: Standalone) -> Iterator[Finding]:
+    if isinstance(history.stored, SessionHistory):
+        for where in dict.fromkeys(where for where, _ in history.stored.past):
+            message = f"Only the session's live history is exported, and not what is {where}."
+            yield Finding(RULE, NOTE, "", message)
+
+
+def _completed(outcome: Outcome, judged: Outcome, own: list[Finding]) -> Outcome:
+    """With what only the format knows, and with the counts of the record as it was read."""
+    return replace(
+        outcome,
+        findings=[*outcome.findings, *own],
+        messages=judged.messages,
+        calls=judged.calls,
+    )

@@ -1,0 +1,44 @@
+"""A record's history as it stands alone, away from the log and the program that kept it."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from repair.formats.base import Reading, Record
+from repair.formats.exchanges.history import ExchangeHistory
+from repair.formats.sessions.inspect_logs import samples
+from repair.formats.sessions.inspect_logs.formats import Sample
+from transcript_rules import layouts
+from transcript_rules.convert import shapes
+from transcript_rules.history import History
+from transcript_rules.values import Path
+
+
+class Standalone(History):
+    """With the reply that the log has for it, and with no fault left for its owner to mend."""
+
+    def __init__(self, record: Record, reading: Reading) -> None:
+        stored = self.stored = record.history or layouts.locate(
+            record.view(), dialect=reading.policy.dialect, path=reading.path
+        )
+        request, dialect = stored.request, stored.dialects[0]
+        self._reply_from: int | None = None
+        if isinstance(stored, ExchangeHistory) and stored.reply():
+            self._reply_from = len(shapes.messages_of(request, dialect.name))
+            request = shapes.append_reply(request, stored.response, dialect.name)
+        elif isinstance(stored, Sample):
+            request = {"messages": samples.resolved(request["messages"], request["attachments"])}
+        # Where the history is to end, and so whether a call may be open, is the shape's to say.
+        context = replace(
+            stored.context,
+            moot=frozenset(),
+            sending=False,
+            model=stored.context.model or (record.labels.model if record.labels else None),
+        )
+        super().__init__(stored.record, request, stored.dialects, context)
+
+    def path_in_record(self, path: Path) -> Path:
+        index = path[1] if path[1:] and path[0] == self.dialects[0].key else None
+        if self._reply_from is not None and isinstance(index, int) and index >= self._reply_from:
+            return self.stored.path_in_record(path[:1])
+        return self.stored.path_in_record(path)

@@ -1,0 +1,82 @@
+"""Accounts for an export: each line that a record gave, or why it gave none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO, NamedTuple
+
+from msgspec.structs import asdict
+
+from repair.formats.base import Format, Record, Unreadable, Verdict
+from repair.job.ledger import Ledger, Sinks
+from repair.job.tables import ConversationRow, ExportedRow, LineRow, as_line
+from transcript_rules.outcome import Outcome
+from transcript_rules.values import Object
+
+
+class Written(NamedTuple):
+    turn: int | None
+    custom_id: str | None
+    reference: str | None
+
+
+@dataclass
+class Exported:
+    """What came of a record. To iterate over it gives its lines, once."""
+
+    left_out: str | None = None
+    reason: str | None = None
+    superseded_by: int | None = None
+    lines: list[Written] = field(default_factory=list)
+    held: IO[bytes] | None = None
+
+    def __iter__(self) -> Iterator[bytes]:
+        if self.held:
+            with self.held as held:
+                held.seek(0)
+                yield from held
+
+
+class ExportLedger(Ledger):
+    def __init__(self, format: Format, sinks: Sinks | None, file: str | None) -> None:
+        super().__init__(format, sinks, applies_repairs=True)
+        self._file = file
+        self._exported = Exported()
+
+    def enter(self, verdict: Verdict) -> None:
+        piece, tally = verdict.piece, self.tally
+        if isinstance(piece, Record | Unreadable):
+            exported = self._exported = _what_came_of(piece, verdict)
+            tally.lines += len(exported.lines)
+            if why := exported.left_out:
+                tally.left_out[why] = tally.left_out.get(why, 0) + 1
+        super().enter(verdict)
+
+    def _write_row(self, row: ConversationRow) -> None:
+        assert self._sinks is not None
+        exported = self._exported
+        last = exported.lines[-1] if exported.lines else Written(None, None, None)
+        extended = ExportedRow(
+            **asdict(row),
+            lines=len(exported.lines),
+            custom_id=last.custom_id,
+            reference=last.reference,
+            left_out=exported.left_out,
+            reason=exported.reason,
+            superseded_by=exported.superseded_by,
+        )
+        super()._write_row(extended)
+        for line in exported.lines:
+            key = (row.id, row.source, row.position)
+            self._sinks("lines").write(as_line(LineRow(*key, self._file, *line)))
+
+    def _write_change(self, key: Object, outcome: Outcome) -> None:
+        """An exported record is a new one, so there is no patch to keep."""
+
+
+def _what_came_of(piece: Record | Unreadable, verdict: Verdict) -> Exported:
+    if isinstance(piece, Unreadable):
+        return Exported("unreadable", piece.reason)
+    assert verdict.outcome is not None
+    return verdict.stored or Exported("flagged", verdict.outcome.reason)

@@ -1,0 +1,99 @@
+"""Repairs a column of a polars frame."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from repair.formats.base import Reading
+from transcript_rules import engine, layouts
+from transcript_rules.findings import Status
+from transcript_rules.history import NoHistory
+from transcript_rules.outcome import Outcome
+from transcript_rules.values import Json, Object, dumps, loads
+
+_SCALARS = {str: pl.String, bool: pl.Boolean, int: pl.Int64, float: pl.Float64}
+_ADDED: dict[str, Any] = {"status": pl.String, "rules": pl.List(pl.String), "reason": pl.String}
+
+
+def fix_column(frame: pl.DataFrame, column: str, reading: Reading) -> pl.DataFrame:
+    if column not in frame.columns:
+        raise ValueError(f"the frame has no column {column!r}: it has {', '.join(frame.columns)}")
+    dtype, cells = frame.schema[column], frame[column].to_list()
+    verdicts, changed = [], False
+    for index, row in enumerate(frame.iter_rows(named=True)):
+        outcome, value = _fix_row(row, column, reading, dtype)
+        if outcome.status is Status.REPAIRED:
+            wider = _widened(dtype, value)
+            if _holds(wider, value):
+                dtype, cells[index], changed = wider, value, True
+            else:
+                reason = f"The type of `{column}` cannot hold the repair: pass it as JSON text."
+                outcome = outcome.refused(row, reason)
+        rules = sorted({finding.rule for finding in outcome.findings})
+        verdicts.append((str(outcome.status), rules, outcome.reason))
+    schema = {f"{column}_{name}": kind for name, kind in _ADDED.items()}
+    added = pl.DataFrame(verdicts, schema, orient="row").get_columns()
+    return frame.with_columns(*[pl.Series(column, cells, dtype)] * changed, *added)
+
+
+def _fix_row(row: Object, column: str, reading: Reading, dtype: Any) -> tuple[Outcome, Json]:
+    """The outcome, and the cell's new value. A list of messages is judged with its row's tools."""
+    cell = row[column]
+    try:
+        value = loads(cell) if isinstance(cell, str) else cell
+    except ValueError:
+        return Outcome(Status.UNREADABLE, row, [], reason="The cell is not JSON."), cell
+    value = _unpadded(value) if dtype.is_nested() else value
+    is_bare = isinstance(value, list) and reading.path is None
+    record = {**_unpadded(row), column: value} if is_bare else value
+    path = (column,) if is_bare else reading.path
+    try:
+        history = layouts.locate(record, dialect=reading.policy.dialect, path=path)
+    except NoHistory as why:
+        return Outcome(Status.UNREADABLE, row, [], reason=str(why)), cell
+    outcome = engine.fix(history, reading.policy)
+    if outcome.status is not Status.REPAIRED:
+        return outcome, cell
+    value = outcome.record
+    if is_bare:
+        if others := [key for key in value if key != column and value[key] is not record.get(key)]:
+            return outcome.refused(row, f"The repair needs to change `{others[0]}` too."), cell
+        value = value[column]
+    return outcome, dumps(value).decode() if isinstance(cell, str) else value
+
+
+def _unpadded(value: Json, keep: str | None = "content") -> Json:
+    """Without the nulls that a struct has for other rows' keys. A null `content` is meant."""
+    if isinstance(value, list):
+        return [_unpadded(inner, keep) for inner in value]
+    if isinstance(value, dict):
+        return {k: _unpadded(v, keep) for k, v in value.items() if v is not None or k == keep}
+    return value
+
+
+def _widened(dtype: Any, value: Json) -> Any:
+    """The type with a field for each key of the value, such as the id of a new result."""
+    is_open = dtype == pl.Null
+    if isinstance(value, list) and (is_open or dtype == pl.List):
+        inner = pl.Null() if is_open else dtype.inner
+        for item in value:
+            inner = _widened(inner, item)
+        return pl.List(inner)
+    if isinstance(value, dict) and (is_open or dtype == pl.Struct):
+        fields = {} if is_open else dict(dtype.to_schema())
+        for key, inner in value.items():
+            fields[key] = _widened(fields.get(key, pl.Null()), inner)
+        return pl.Struct(fields)
+    return _SCALARS.get(type(value), pl.Null)() if is_open else dtype
+
+
+def _holds(dtype: Any, value: Json) -> bool:
+    if not dtype.is_nested():
+        return True
+    with suppress(pl.exceptions.PolarsError, TypeError, ValueError, OverflowError):
+        stored = pl.Series([value], dtype=dtype).to_list()[0]
+        return bool(_unpadded(stored, None) == _unpadded(value, None))
+    return False
