@@ -24,8 +24,8 @@ MOST_BYTES = 4_500_000
 
 def render(finished: Finished, tables: Tables, changes: Changes | None) -> str:
     summary, private = finished.summary, finished.options.no_excerpts
-    broken = summary.repaired + summary.repairable + summary.flagged
-    readable = broken + summary.clean
+    broken = summary.repaired + summary.repairable + summary.flagged - tables.unwritten
+    readable = summary.records - summary.unreadable
     rates, by_model = {}, scores(tables, "model")
     if broken:
         rates = {column: figures.rates(tables, column) for column in ("model", "task", "source")}
@@ -34,6 +34,7 @@ def render(finished: Finished, tables: Tables, changes: Changes | None) -> str:
         "summary": summary,
         "broken": broken,
         "readable": readable,
+        "unwritten": tables.unwritten,
         "rules": _rules(finished, tables) if summary.rules else [],
         "rates": rates,
         "scores_by_model": by_model,

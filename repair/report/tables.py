@@ -11,7 +11,7 @@ from repair.job.folder import Folder
 
 KEY = ("source", "position")
 READABLE = pl.col("status") != "unreadable"
-BROKEN = READABLE & (pl.col("status") != "clean")
+BROKEN = pl.col("broken")
 Row = dict[str, Any]
 
 
@@ -23,6 +23,14 @@ class Tables:
             scan([*map(folder.on_disk, parquet_in(folder, table))], gone)
             for table in ("conversations", "findings", "faults")
         )
+        key = pl.struct(KEY).hash()
+        unwritten = collect(self.faults.filter(rule="flagged").select(key)).to_series()
+        self.unwritten = len(unwritten)
+        """Records that are flagged with no error, as when an export lacks their model."""
+        broken = READABLE & (pl.col("status") != "clean")
+        if self.unwritten:
+            broken &= ~key.is_in(unwritten.implode())
+        self.conversations = self.conversations.with_columns(broken=broken)
 
 
 def scan(files: list[str], gone: list[str]) -> pl.LazyFrame:

@@ -37,6 +37,15 @@ def test_the_verdict(report, records, verdict):
     assert report(*records)["verdict"].startswith(verdict)
 
 
+def test_a_sound_record_that_an_export_flags_is_not_called_broken(cli, tmp_path, out):
+    log = write(tmp_path / "a.jsonl", sound(), sound(), broken())
+    cli("export", log, "--to", "anthropic", "--out", out)
+    read = Page(out)
+    assert read["verdict"].startswith("1 of 3 conversations was broken.")
+    assert "2 conversations with no error could not be written" in read["verdict"]
+    assert "gpt-4o 1 of 3" in read["by-model"]
+
+
 def test_a_rule_has_its_cause_the_providers_text_and_what_its_repair_does(report):
     text = report(broken())["rule-unanswered-call"]
     for expected in ("Likely cause", "must be followed by tool messages", "invents content"):
