@@ -23,6 +23,7 @@ _OF_THE_JOB = (*_OF_READING, "exclude")
 _LEFT_OUT = {
     "needs-model": "with no model for this provider. Pass --model",
     "needs-max-tokens": "with no token limit. Pass --max-tokens",
+    "needs-model-and-max-tokens": "with no model or token limit. Pass --model and --max-tokens",
     "invented": "with invented content. To write them, pass --keep-invented",
     "superseded": "that a longer exchange of the same conversation repeats",
     "joined": "of a batch's output, written with their requests",
@@ -61,7 +62,7 @@ def _faults(finished: Finished, faults: list[Fault]) -> Iterator[str]:
     for fault in faults:
         where = click.style(printable(_path(finished.inputs[fault.source])), bold=True)
         rule = coloured(fault.rule, "warning" if fault in finished.tally.warnings else "error")
-        mark = " [flagged]" if fault.status == "flagged" else ""
+        mark = " [flagged]" if fault.status == "flagged" != fault.rule else ""
         yield f"{where}:{fault.position} {rule} {printable(fault.message)}{mark}"
     if len(faults) == FAULTS_KEPT:
         rest = "The output folder has" if finished.options.out else "--out DIR writes"

@@ -16,7 +16,7 @@ from repair.formats.sessions.session import SessionHistory
 from repair.job.options import Export
 from transcript_rules.convert import pipeline, shapes
 from transcript_rules.convert.neutral import RULE
-from transcript_rules.findings import ERROR, INVENTS, NOTE, Finding, Status
+from transcript_rules.findings import ERROR, INVENTS, NOTE, REMOVES, Finding, Status
 from transcript_rules.outcome import Outcome
 from transcript_rules.rules.exchanges import incomplete_log, provider_refusal
 from transcript_rules.values import Json, Object, dumps
@@ -31,6 +31,7 @@ class Omission(StrEnum):
     NO_REPLY = "no-reply"
     NEEDS_MODEL = "needs-model"
     NEEDS_MAX_TOKENS = "needs-max-tokens"
+    NEEDS_BOTH = "needs-model-and-max-tokens"
     FLAGGED = "flagged"
 
 
@@ -71,7 +72,9 @@ class Exporter:
         history = Standalone(record, self._reading)
         own += [each for each in judged.findings if each.rule == provider_refusal.RULE.name]
         if RULE not in self._policy.ignore:
-            own += _histories_left_behind(history)
+            own += [*history.losses, *_histories_left_behind(history)]
+        if self._policy.lossless and any(each.effect is REMOVES for each in history.losses):
+            raise flagged(judged, "The reply cannot be joined to its request without loss.")
         shape = self._training_row if self._export.shape == "training" else self._requests
         try:
             for line in shape(record, history):
@@ -92,7 +95,9 @@ class Exporter:
                 raise LeftOut(Omission.NO_REPLY, "The conversation has no reply.", outcome)
             if missing := [_NEEDED[name] for name in shapes.missing_fields(body, to)]:
                 reason = " ".join(words.format(to) for _, words in missing)
-                raise flagged(outcome, reason, missing[0][0])
+                raise flagged(
+                    outcome, reason, Omission.NEEDS_BOTH if missing[1:] else missing[0][0]
+                )
             if isinstance(history.stored, SessionHistory) and outcome.dialect == to == "anthropic":
                 # A session keeps each block of a turn as a message of its own.
                 body = {**body, "messages": shapes.joined_turns(body["messages"])}

@@ -10,8 +10,11 @@ from repair.formats.sessions.inspect_logs import samples
 from repair.formats.sessions.inspect_logs.formats import Sample
 from transcript_rules import layouts
 from transcript_rules.convert import shapes
+from transcript_rules.convert.translate import convert
+from transcript_rules.convert.writers import WRITERS
+from transcript_rules.findings import Finding
 from transcript_rules.history import History
-from transcript_rules.values import Path
+from transcript_rules.values import Object, Path, pointer
 
 
 class Standalone(History):
@@ -23,19 +26,28 @@ class Standalone(History):
         )
         request, dialect = stored.request, stored.dialects[0]
         self._reply_from: int | None = None
-        if isinstance(stored, ExchangeHistory) and stored.reply():
+        self.losses: list[Finding] = []
+        """What a reply lost by being written in its request's dialect."""
+        if isinstance(stored, ExchangeHistory) and stored.response:
             self._reply_from = len(shapes.messages_of(request, dialect.name))
-            request = shapes.append_reply(request, stored.response, dialect.name)
+            request = self._with_reply(stored)
         elif isinstance(stored, Sample):
             request = {"messages": samples.resolved(request["messages"], request["attachments"])}
         # Where the history is to end, and so whether a call may be open, is the shape's to say.
-        context = replace(
-            stored.context,
-            moot=frozenset(),
-            sending=False,
-            model=stored.context.model or (record.labels.model if record.labels else None),
-        )
+        context = replace(stored.context, moot=frozenset(), sending=False)
         super().__init__(stored.record, request, stored.dialects, context)
+
+    def _with_reply(self, stored: ExchangeHistory) -> Object:
+        """A gateway may log its reply in another dialect than the request's."""
+        request, asked, answered = stored.request, stored.dialects[0].name, stored.answer.dialect
+        if stored.reply() or answered is None or asked not in WRITERS:
+            return shapes.append_reply(request, stored.response, asked)
+        reply = convert(shapes.append_reply({}, stored.response, answered), answered, asked)
+        key = shapes.history_key(asked)
+        root = pointer(stored.path_in_record((key,)))
+        self.losses = [replace(finding, path=root) for finding in reply.findings]
+        added = shapes.messages_of(reply.request, asked)
+        return {**request, key: [*shapes.messages_of(request, asked), *added]}
 
     def path_in_record(self, path: Path) -> Path:
         index = path[1] if path[1:] and path[0] == self.dialects[0].key else None

@@ -8,11 +8,16 @@ from typing import IO, NamedTuple
 
 from msgspec.structs import asdict
 
+from repair.export.exporter import Omission
 from repair.formats.base import Format, Record, Unreadable, Verdict
 from repair.job.ledger import Ledger, Sinks
+from repair.job.summary import Fault
 from repair.job.tables import ConversationRow, ExportedRow, LineRow, as_line
+from transcript_rules.findings import Status
 from transcript_rules.outcome import Outcome
 from transcript_rules.values import Object
+
+_NEEDS_AN_OPTION = (Omission.NEEDS_MODEL, Omission.NEEDS_MAX_TOKENS, Omission.NEEDS_BOTH)
 
 
 class Written(NamedTuple):
@@ -49,7 +54,7 @@ class ExportLedger(Ledger):
         if isinstance(piece, Record | Unreadable):
             exported = self._exported = _what_came_of(piece, verdict)
             tally.lines += len(exported.lines)
-            if why := exported.left_out:
+            if why := exported.left_out and str(exported.left_out):
                 tally.left_out[why] = tally.left_out.get(why, 0) + 1
         super().enter(verdict)
 
@@ -70,6 +75,16 @@ class ExportLedger(Ledger):
         for line in exported.lines:
             key = (row.id, row.source, row.position)
             self._sinks("lines").write(as_line(LineRow(*key, self._file, *line)))
+
+    def _keep_fault(
+        self, faults: list[Fault], position: int, rule: str, message: str, status: Status
+    ) -> None:
+        """A record may be flagged for none of its errors. A missing option is said once, in all."""
+        if faults is self.tally.remaining:
+            if self._exported.left_out in _NEEDS_AN_OPTION:
+                return
+            rule = rule if rule in message else status
+        super()._keep_fault(faults, position, rule, message, status)
 
     def _write_change(self, key: Object, outcome: Outcome) -> None:
         """An exported record is a new one, so there is no patch to keep."""

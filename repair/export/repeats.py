@@ -9,8 +9,7 @@ from repair.errors import JobError
 from repair.export.histories import Standalone
 from repair.formats.base import Reading, Record
 from repair.formats.exchanges.history import ExchangeHistory
-from transcript_rules.convert.continuations import Keys, keys_of
-from transcript_rules.exchanges.digests import Prefixes
+from transcript_rules.convert.continuations import Continuations, Keys
 
 _SCHEMA = "CREATE TABLE holders (key BLOB PRIMARY KEY, length INT, position INT) WITHOUT ROWID"
 _ADD = """INSERT INTO holders VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE
@@ -24,7 +23,7 @@ class Repeats:
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._prefixes = Prefixes()
+        self._continuations = Continuations()
         # With no name, SQLite keeps a few pages in memory and the rest in a temporary file.
         self._index = sqlite3.connect("")
         self._index.execute(_SCHEMA)
@@ -53,6 +52,5 @@ class Repeats:
             dialect, model = history.dialects[0].name, history.context.model
             # A history too odd to compare is exported, or flagged, by itself.
             with suppress(LookupError, TypeError, AttributeError, ValueError):
-                model = history.request.get("model") or model
-                return keys_of(history.request, dialect, model, self._prefixes)
+                return self._continuations.keys_of(history.request, dialect, model)
         return None

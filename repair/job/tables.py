@@ -103,6 +103,8 @@ EXPORT_TABLES: dict[str, type[msgspec.Struct]] = {
 }
 
 _GROUP_BYTES = 8 << 20
+_LONGEST_FOR_ARROW = 900_000
+"""Its JSON reader refuses a line of a million bytes, whatever the block size."""
 _encode = msgspec.json.Encoder().encode
 
 
@@ -144,6 +146,7 @@ class TableWriter:
         self._schema, self._as_parsed = schema_of(row), schema_of(row, json_as_text=True)
         self._writer = pq.ParquetWriter(file, self._schema, compression="zstd")
         self._lines = bytearray()
+        self._has_long_line = False
 
     def __enter__(self) -> Self:
         return self
@@ -157,21 +160,29 @@ class TableWriter:
 
     def write(self, line: bytes) -> None:
         self._lines += line
+        if len(line) > _LONGEST_FOR_ARROW:
+            self._has_long_line = True
         if len(self._lines) >= _GROUP_BYTES:
             self._flush()
 
     def _flush(self) -> None:
-        import pyarrow as pa
-        from pyarrow import json
-
-        lines, self._lines = self._lines, bytearray()
-        if lines:
-            read = json.ReadOptions(use_threads=False, block_size=len(lines))
-            parse = json.ParseOptions(explicit_schema=self._as_parsed)
-            table = json.read_json(pa.BufferReader(lines), read, parse)
+        if self._lines:
+            table = self._parsed()
+            self._lines, self._has_long_line = bytearray(), False
             # A cast imports pyarrow.compute, which most jobs can do without.
             is_typed = table.schema == self._schema
             self._writer.write_table(table if is_typed else table.cast(self._schema))
+
+    def _parsed(self) -> Any:
+        import pyarrow as pa
+        from pyarrow import json
+
+        if self._has_long_line:
+            rows = msgspec.json.Decoder().decode_lines(self._lines)
+            return pa.Table.from_pylist(rows, self._as_parsed)
+        read = json.ReadOptions(use_threads=False, block_size=len(self._lines))
+        parse = json.ParseOptions(explicit_schema=self._as_parsed)
+        return json.read_json(pa.BufferReader(self._lines), read, parse)
 
 
 def copy_rows_of(sources: Collection[str], table: BinaryIO, out: BinaryIO) -> None:

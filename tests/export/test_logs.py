@@ -73,6 +73,13 @@ def test_a_record_that_is_left_out_stands_for_no_other(tmp_path, out):
     assert (left_out(out), written(out)) == ([None, "invented"], [{"messages": opening}])
 
 
+def test_a_reply_that_a_gateway_logged_in_another_dialect_is_joined(tmp_path, out):
+    line = exchange([user("Oslo?")], sound()["messages"][1], max_tokens=9)
+    export(write(tmp_path / "log.jsonl", line | {"url": "/v1/messages"}), out, "anthropic")
+    call = {"type": "tool_use", "id": "call_1", "name": "weather", "input": {"city": "Oslo"}}
+    assert references(out) == [[assistant([call])]]
+
+
 def test_a_batch_is_joined_to_its_output(out):
     summary = export(SAMPLES / "exchanges/batch-openai", out, **ASKED)
     assert (left_out(out), summary.exit_code) == ([None, None, "joined"], 0)

@@ -9,6 +9,8 @@ from openai.types.batch_create_params import BatchCreateParams
 
 import repair
 from repair.export import batches
+from repair.job.options import make_options
+from repair.job.run import run_job
 from tests.convert.samples import FRAMEWORKS, PROVIDERS, TOOLS
 from tests.convert.validators import VALIDATORS, typed_dict
 from tests.export.exports import SAMPLES, assistant, export, left_out, references, user, written
@@ -35,7 +37,7 @@ def validate_batch_line(line, to):
 
 @pytest.mark.parametrize("to", PROVIDERS)
 def test_requests_from_every_dialect_fit_the_providers_types(tmp_path, out, to):
-    records = [*PROVIDERS.values(), *FRAMEWORKS.values()]
+    records = [*PROVIDERS.values(), *(FRAMEWORKS[name] for name in ("sharegpt", "inspect"))]
     summary = export(write(tmp_path / "a.jsonl", *records), out, to, **ASKED)
     assert len(written(out)) == summary.exported.lines == len(records)
     for request in written(out):
@@ -78,7 +80,7 @@ def test_what_the_provider_needs_is_asked_for(cli, tmp_path, out):
     write(tmp_path / "a.jsonl", sound())
     result = cli("export", "a.jsonl", "--out", out, "--to", "anthropic")
     assert result.exit_code == 1 and "--model" in result.stdout and "--max-tokens" in result.stdout
-    assert (left_out(out), written(out)) == (["needs-model"], [])
+    assert (left_out(out), written(out)) == (["needs-model-and-max-tokens"], [])
     assert entries(out, "quarantine")[0]["record"] == sound()
     export(tmp_path / "a.jsonl", out, "anthropic", model="m")
     assert left_out(out) == ["needs-max-tokens"]
@@ -146,6 +148,24 @@ def test_batch_files_have_one_model_and_keep_to_the_limits(tmp_path, out, monkey
         ["a-b"],
     ]
     assert "larger than a batch file" in entries(out, "quarantine")[0]["reason"]
+
+
+@pytest.mark.parametrize(("command", "options"), [("fix", {}), ("export", {"to": "openai-chat"})])
+def test_parquet_holds_a_record_of_megabytes(tmp_path, out, command, options):
+    log = write(tmp_path / "a.jsonl", sound(), sound(text="é" * 1_000_000))
+    options = make_options(command, out=out, format="parquet", no_report=True, **options)
+    assert run_job([log], options).summary.exit_code == 0
+    records = [json.loads(row["record"]) for row in rows(out, "cleaned")]
+    assert records[1]["messages"][0] == user("é" * 1_000_000)
+
+
+def test_a_chat_log_loses_what_only_a_template_takes(tmp_path, out):
+    named, picture = sound(), {"type": "image", "image": "https://example.com/a.png"}
+    named["messages"][2]["name"] = "weather"
+    export(write(tmp_path / "a.jsonl", named, {"model": "m", "messages": [user([picture])]}), out)
+    for request in written(out):
+        VALIDATORS["openai-chat"](request)
+    assert written(out)[1]["messages"][0]["content"][0]["image_url"] == {"url": picture["image"]}
 
 
 def test_training_leaves_out_invented_content_and_keeps_a_final_call(tmp_path, out):

@@ -27,7 +27,7 @@ def test_the_settings_example_is_valid(tmp_path, out):
     assert repair.run(write(tmp_path / "a.jsonl", broken()), out=out, config=config).flagged == 1
 
 
-@pytest.mark.parametrize("name", ["check", "fix", "show"])
+@pytest.mark.parametrize("name", ["check", "fix", "export", "show"])
 def test_every_option_is_documented(name):
     manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
     options = [text for each in main.commands[name].params for text in each.opts if text[0] == "-"]

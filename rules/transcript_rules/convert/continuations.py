@@ -11,6 +11,7 @@ from transcript_rules.convert.schemas import decoded
 from transcript_rules.exchanges.digests import Prefixes, digest
 from transcript_rules.values import Json, Object
 
+_REMEMBERED = 100_000
 # What makes two histories with the same messages different conversations.
 _SETTING = (
     *("system", "instructions", "systemInstruction", "system_instruction", "tools", "toolConfig"),
@@ -26,36 +27,46 @@ class Keys(NamedTuple):
     length: int
 
 
-def keys_of(request: Object, dialect: str, model: str | None, prefixes: Prefixes) -> Keys:
-    """For a request that ends with its reply, if it got one.
+class Continuations:
+    """The keys of one log's exchanges. They repeat their replies, so those are cached."""
 
-    Agents revise their prompt and tools as they go, so once there has been a call, the messages
-    alone show that a longer history is the same conversation. Before that, they could be another
-    trial of one question, and the setting must match too.
-    """
-    messages = shapes.messages_of(request, dialect)
-    before = prefixes.of(messages, dialect)
-    setting = digest([model, *map(request.get, _SETTING)])
-    held, own, has_calls = [], [], False
-    for start, end in shapes.replies(messages):
-        said, calls = _gist(messages[start:end], dialect)
-        has_calls = has_calls or bool(calls)
-        asked = before[start] + setting
-        answered = before[start] + digest([said, calls])
-        if end == len(messages):
-            own = [answered + setting, answered]
-        held += [asked, answered if has_calls and not own else answered + setting]
-    if not own:
-        own = [before[-1] + setting]
-        held += own
-    return Keys(own, held, len(messages))
+    def __init__(self) -> None:
+        self._prefixes = Prefixes()
+        self._gists: dict[bytes, tuple[bytes, bool]] = {}
+
+    def keys_of(self, request: Object, dialect: str, model: str | None) -> Keys:
+        """For a request that ends with its reply, if it got one.
+
+        Agents revise their prompt and tools as they go, so once there has been a call, the
+        messages alone show that a longer history is the same conversation. Before that, they
+        could be another trial of one question, and the setting must match too.
+        """
+        if len(self._gists) > _REMEMBERED:
+            self._gists.clear()
+        messages = shapes.messages_of(request, dialect)
+        before = self._prefixes.of(messages, dialect)
+        setting = digest([request.get("model") or model, *map(request.get, _SETTING)])
+        held, own, has_calls = [], [], False
+        for start, end in shapes.replies(messages):
+            if before[end] not in self._gists:
+                self._gists[before[end]] = _gist(messages[start:end], dialect)
+            gist, calls = self._gists[before[end]]
+            has_calls = has_calls or calls
+            asked, answered = before[start] + setting, before[start] + gist
+            if end == len(messages):
+                own = [answered + setting, answered]
+            held += [asked, answered if has_calls and not own else answered + setting]
+        if not own:
+            own = [before[-1] + setting]
+            held += own
+        return Keys(own, held, len(messages))
 
 
-def _gist(reply: list[Json], dialect: str) -> tuple[str, list[Json]]:
-    """A reply's text and calls, which stay the same however a client spells them."""
+def _gist(reply: list[Json], dialect: str) -> tuple[bytes, bool]:
+    """A digest of a reply's text and calls, however a client spells them, and if it has calls."""
     conversation = Conversation()
     READERS[dialect](conversation, {shapes.history_key(dialect): reply})
     parts = [part for turn in conversation.turns for part in turn.parts]
     text = "".join(part.text for part in parts if isinstance(part, Text))
     calls = [[part.name, decoded(part.arguments)] for part in parts if isinstance(part, Call)]
-    return "".join(text.split()), calls
+    return digest(["".join(text.split()), calls]), bool(calls)

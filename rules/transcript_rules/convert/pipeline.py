@@ -32,6 +32,7 @@ _LEFT_BEHIND = frozenset(
         "unresolvable-reference",
         "misplaced-system",
         "invalid-item-id",
+        "duplicate-item-id",
     }
 )
 _SERVER_STATE = ("previous_response_id", "conversation", "cachedContent", "cached_content")
@@ -219,7 +220,16 @@ def _source(history: History, destination: Destination) -> str:
     names = [dialect.name for dialect in history.dialects]
     to_claude = text_of(history.request.get("model")).startswith("claude")
     stays = to_claude and destination.dialect == "anthropic" and "anthropic" in names
+    if names[0] == "openai-chat" and _has_template_parts(history.request):
+        return "chat-template" if destination.dialect == "openai-chat" else names[0]
     return "anthropic" if stays else names[0]
+
+
+def _has_template_parts(request: Object) -> bool:
+    """Media as chat templates spell them, which no Chat server takes."""
+    contents = (dig(message, "content") for message in list_of(request.get("messages")))
+    kinds = (dig(part, "type") for content in contents for part in list_of(content))
+    return any(kind in ("image", "audio", "video") for kind in kinds)
 
 
 def flagged(outcome: Outcome, record: Json, reason: str) -> Outcome:

@@ -40,6 +40,7 @@ _REQUEST_FIELDS = {
         additionalModelRequestFields additionalModelResponseFieldPaths promptVariables
         requestMetadata performanceConfig serviceTier""",
 }
+_CHATS = ("openai-chat", "chat-template")
 _CHAT_MESSAGE = (
     *("role", "content", "name", "tool_calls", "tool_call_id", "function_call", "refusal", "audio"),
     *("prefix", "reasoning_content", "reasoning", "reasoning_details"),
@@ -73,7 +74,7 @@ def sendable(request: Object, dialect: str, *, training: bool = False) -> Object
     """A copy with only what the API takes. For `training`, messages also keep their `weight`."""
     if dialect == "bedrock" and request.get("model") and not request.get("modelId"):
         request = {**request, "modelId": request["model"]}
-    if _TIDIERS[dialect] is _chat_message and request.get("system"):  # A dataset's column.
+    if dialect in _CHATS and request.get("system"):  # A dataset's column.
         system = {"role": "system", "content": request["system"]}
         messages = list_of(request.get("messages"))
         if dig(messages, 0, "content") != request["system"]:
@@ -96,7 +97,7 @@ def sendable(request: Object, dialect: str, *, training: bool = False) -> Object
         ]
     if dialect == "anthropic":
         _rename_reused_ids(list_of(body.get(key)))
-    elif _TIDIERS[dialect] is _chat_message and isinstance(body.get("tools"), list):
+    elif dialect in _CHATS and isinstance(body.get("tools"), list):
         body["tools"] = [_chat_tool(decoded(tool)) for tool in body["tools"]]
     return body
 
@@ -174,6 +175,14 @@ def _chat_message(message: Object) -> Object:
     return tidy
 
 
+def _openai_message(message: Object) -> Object:
+    """A template pairs a result by its `name`. The API has the id, and no such field."""
+    tidy = _chat_message(message)
+    if tidy.get("role") == "tool":
+        tidy.pop("name", None)
+    return tidy
+
+
 def _chat_tool(tool: Json) -> Json:
     """Datasets leave out the wrapper, and Arrow gives each schema every other tool's keys."""
     if dig(tool, "name") and dig(tool, "type") in (None, "function"):
@@ -199,7 +208,7 @@ def _gemini_content(content: Object) -> Object:
 
 _TIDIERS: dict[str, Callable[[Object], Object | None]] = {
     "anthropic": _anthropic_message,
-    "openai-chat": _chat_message,
+    "openai-chat": _openai_message,
     "chat-template": _chat_message,
     "openai-responses": _responses_item,
     "gemini": _gemini_content,

@@ -77,7 +77,7 @@ class ChatWriter(Writer):
             if result := call.result:
                 texts, moved = self.split_result(result)
                 output = join_texts(block["text"] for block in self.error_mark(result) + texts)
-                messages.append({"role": "tool", "tool_call_id": call.id, "content": output})
+                messages.append({"role": "tool", **self.link_to(call), "content": output})
                 after += moved
         return [*messages, {"role": "user", "content": after}] if after else messages
 
@@ -87,6 +87,9 @@ class ChatWriter(Writer):
 
     def arguments(self, call: Call) -> Json:
         return self.arguments_text(call)
+
+    def link_to(self, call: Call) -> Object:
+        return {"tool_call_id": call.id}
 
     def text(self, text: str) -> Object:
         return {"type": "text", "text": text}
@@ -110,6 +113,10 @@ class TemplateWriter(ChatWriter):
 
     def arguments(self, call: Call) -> Json:
         return self.arguments_object(call)
+
+    def link_to(self, call: Call) -> Object:
+        """Results follow in the order of their calls. Only Mistral's templates ask for the id."""
+        return {"name": call.name, **(super().link_to(call) if self.target == "mistral" else {})}
 
 
 def max_tokens_key(target: str | None) -> str:
