@@ -72,6 +72,7 @@ class _Repair:
         self.history = history
         self.policy = policy
         self.as_read = faults
+        self.rules_as_read = {fault.rule for fault in faults}
         self.revisions: list[Revision] = []
         self.applied: dict[tuple[str, Path], Choice] = {}
 
@@ -117,7 +118,7 @@ class _Repair:
         if fault.severity is ERROR or fault.cures_error or fault.rule in self.policy.strategies:
             return True
         # A warning that only the repair brought about is the repair's to clear up.
-        return RULES[fault.rule].clears_up and all(f.rule != fault.rule for f in self.as_read)
+        return RULES[fault.rule].clears_up and fault.rule not in self.rules_as_read
 
     def allowed_fix(self, fault: Fault) -> Fix | None:
         named = self.policy.strategies.get(fault.rule)

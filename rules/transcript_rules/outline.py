@@ -64,6 +64,10 @@ class Call(msgspec.Struct, eq=False):
     def ended(self) -> bool:
         return bool(self.results) and self.results[-1].final
 
+    def take(self, result: Result) -> None:
+        self.results.append(result)
+        result.call = self
+
 
 class Result(msgspec.Struct, eq=False):
     path: Path
@@ -313,7 +317,8 @@ class Outline:
         raise NotImplementedError
 
     def is_placeholder(self, result: Result) -> bool:
-        return NO_RESULT in to_text(result.value)
+        # With its quotes, so that a real result which cites the sentence does not count.
+        return to_text(NO_RESULT) in to_text(result.value)
 
     def slot(self, step: Step) -> Place:
         """Where a further result of this step goes, if the order of results does not matter."""
@@ -329,8 +334,7 @@ class Outline:
     def _places_in_order(self) -> dict[Call, Place]:
         places = {}
         for step in self.steps if self.by_position else ():
-            if step.results and not step.results[0].blocked:
-                path = step.results[0].path
+            if path := next((result.path for result in step.results if not result.blocked), None):
                 for call in step.calls:
                     first = call.results[0] if call.results else None
                     if first and first.step is step and not first.blocked:

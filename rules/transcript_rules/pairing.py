@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict, deque
 
 from transcript_rules.outline import Call, Outline, Result, Step
-
-Key = tuple[str, str, str | None]
+from transcript_rules.strays import match_across_steps
 
 
 def pair(outline: Outline) -> None:
@@ -25,12 +24,11 @@ def pair(outline: Outline) -> None:
                 call.results.append(result)
                 result.call = call
                 continue
-        _match_by_id(step)
-        _match_without_ids(outline, step)
+        _match_in_step(outline, step)
 
     loose = [result for result in outline.results if result.call is None]
     if loose:
-        _match_across_steps(outline, [result for result in loose if not result.unsure])
+        match_across_steps(outline, [result for result in loose if not result.unsure])
         if outline.names_bind:
             _match_last_candidates(loose)
         outline.orphans = [result for result in loose if result.call is None and not result.unsure]
@@ -49,26 +47,67 @@ def pair(outline: Outline) -> None:
     outline.settle()
 
 
-def _link(call: Call, result: Result) -> None:
-    call.results.append(result)
-    result.call = call
+def _match_in_step(outline: Outline, step: Step) -> None:
+    copies = _surplus_copies(step) if len(step.results) > len(step.calls) > 1 else {}
+    results = [r for r in step.results if r not in copies] if copies else step.results
+    _match_by_id(step, results)
+    _match_without_ids(outline, step, [result for result in results if result.call is None])
+    for copy, original in copies.items():
+        if original.call:
+            original.call.take(copy)
+            outline.repeats.append(copy)
 
 
-def _match_by_id(step: Step) -> None:
+def _surplus_copies(step: Step) -> dict[Result, Result]:
+    """Where calls pair in order, a result stored twice would shift all that come after it."""
+    room = Counter(call.id or call.name for call in step.calls)
+    room[None] = len(step.calls)
+    given = Counter(result.id or result.name for result in step.results)
+    originals: dict[str, Result] = {}
+    copies = {}
+    for result in step.results:
+        key = result.id or result.name
+        if result.final and given[key] > room[key] > 1:
+            original = originals.setdefault(repr(result.value), result)
+            if original is not result:
+                copies[result] = original
+                given[key] -= 1
+    return copies
+
+
+def _match_by_id(step: Step, results: list[Result]) -> None:
     waiting: dict[tuple[str, str | None], deque[Call]] = defaultdict(deque)
     # A call that never ran yields to a live one with the same id.
-    for call in sorted(step.calls, key=lambda call: call.doom is not None):
+    calls = sorted(step.calls, key=lambda call: call.doom is not None)
+    for call in calls:
         if call.id:
             waiting[call.kind, call.id].append(call)
-    for result in step.results:
-        if queue := waiting.get((result.kind, result.id)):
-            _link(queue.popleft() if result.final else queue[0], result)
+    if len(waiting) < len(calls):
+        results = _match_twins_by_name(calls, results)
+    for result in results:
+        queue = waiting.get((result.kind, result.id))
+        while queue and queue[0].ended:
+            queue.popleft()
+        if queue:
+            queue[0].take(result)
 
 
-def _match_without_ids(outline: Outline, step: Step) -> None:
-    for kind in {result.kind for result in step.results if result.call is None}:
+def _match_twins_by_name(calls: list[Call], results: list[Result]) -> list[Result]:
+    """Among calls that share an id, a name says more than the order. Returns the other results."""
+    named: dict[tuple[str, str | None, str | None], deque[Call]] = defaultdict(deque)
+    for call in calls:
+        if call.id and call.name:
+            named[call.kind, call.id, call.name].append(call)
+    for result in results:
+        if queue := named.get((result.kind, result.id, result.name)):
+            queue.popleft().take(result)
+    return [result for result in results if result.call is None]
+
+
+def _match_without_ids(outline: Outline, step: Step, loose: list[Result]) -> None:
+    for kind in {result.kind for result in loose}:
         calls = [call for call in step.calls if call.kind == kind and not call.results]
-        results = [result for result in step.results if result.kind == kind and not result.call]
+        results = [result for result in loose if result.kind == kind]
         if all(call.id for call in calls):
             results = [result for result in results if not result.id]
         elif all(result.id for result in results):
@@ -76,10 +115,14 @@ def _match_without_ids(outline: Outline, step: Step) -> None:
         if calls and results:
             _match_by_name(calls, results)
             if not outline.names_bind:
-                _match_in_order(
-                    [call for call in calls if not call.results],
-                    [result for result in results if result.call is None],
-                )
+                _match_in_order([c for c in calls if not c.results], _without_repeats(results))
+
+
+def _without_repeats(results: list[Result]) -> list[Result]:
+    """The results that have no call yet, and are no copy of one that has."""
+    loose = [result for result in results if result.call is None]
+    placed = {repr(result.value) for result in results if result.call} if loose else set()
+    return [result for result in loose if not placed or repr(result.value) not in placed]
 
 
 def _match_by_name(calls: list[Call], results: list[Result]) -> None:
@@ -91,7 +134,7 @@ def _match_by_name(calls: list[Call], results: list[Result]) -> None:
     for result in results:
         queue = named.get(result.name) if result.name else None
         if queue and (result.by_position or not surplus[result.name]) and _fits(queue[0], result):
-            _link(queue.popleft(), result)
+            queue.popleft().take(result)
 
 
 def _fits(call: Call, result: Result) -> bool:
@@ -105,7 +148,7 @@ def _match_in_order(calls: list[Call], results: list[Result]) -> None:
     certain = len(calls) == len(results) or results[0].by_position
     if certain and all(_fits(call, result) for call, result in pairs):
         for call, result in pairs:
-            _link(call, result)
+            call.take(result)
     else:
         _mark_unsure(calls, results)
 
@@ -126,91 +169,9 @@ def _match_last_candidates(loose: list[Result]) -> None:
     for step, results in by_step.items():
         calls = [call for call in step.calls if not call.results]
         if len(calls) == 1 == len(results) and _fits(calls[0], results[0]):
-            _link(calls[0], results[0])
+            calls[0].take(results[0])
         elif calls and (nameless := [r for r in results if not r.name and not r.id]):
             _mark_unsure(calls, nameless)
-
-
-class _Waiting:
-    """Calls that lack a result, by the keys under which a result may ask for them."""
-
-    def __init__(self, names_bind: bool) -> None:
-        self._names_bind = names_bind
-        self._steps: dict[Key, deque[deque[Call]]] = defaultdict(deque)
-
-    def call_keys(self, call: Call) -> list[Key]:
-        keys: list[Key] = [("id", call.kind, call.id)] if call.id else []
-        if call.by_position:
-            name = call.name if self._names_bind else None
-            keys.append(("name", call.kind, name))
-            if not call.id:
-                keys.append(("no id", call.kind, name))
-        return keys
-
-    def result_keys(self, result: Result) -> list[Key]:
-        keys: list[Key] = [("id", result.kind, result.id)] if result.id else []
-        if result.by_position:
-            name = result.name if self._names_bind else None
-            keys.append(("no id" if result.id else "name", result.kind, name))
-        return keys
-
-    def add(self, call: Call) -> None:
-        if call.ended or call.unsure or (call.by_position and call.owed is None):
-            return
-        for key in self.call_keys(call):
-            steps = self._steps[key]
-            if not steps or steps[-1][0].step is not call.step:
-                steps.append(deque())
-            steps[-1].append(call)
-
-    def find(self, result: Result, *, earlier: bool) -> Call | None:
-        """The first waiting call of the nearest step before the result, or after it."""
-        for key in self.result_keys(result):
-            steps = self._steps.get(key)
-            while steps:
-                calls = steps[-1 if earlier else 0]
-                if not calls[0].ended and (earlier or calls[0].order > result.order):
-                    return calls[0]
-                calls.popleft()
-                if not calls:
-                    del steps[-1 if earlier else 0]
-        return None
-
-
-def _match_across_steps(outline: Outline, loose: list[Result]) -> None:
-    earlier, later = _Waiting(outline.names_bind), _Waiting(outline.names_bind)
-    calls = outline.calls
-    if not outline.by_position and not any(result.by_position for result in loose):
-        wanted = {result.id for result in loose}
-        calls = [call for call in calls if call.id in wanted]
-    for call in calls:
-        later.add(call)
-    latest: dict[Key, Call] = {}
-    ahead = deque(calls)
-    for result in loose:
-        while ahead and ahead[0].order < result.order:
-            call = ahead.popleft()
-            earlier.add(call)
-            latest |= dict.fromkeys(earlier.call_keys(call), call)
-        if not result.id and not result.by_position:
-            result.unsure = True
-            continue
-        answered = next((latest[key] for key in earlier.result_keys(result) if key in latest), None)
-        if answered and not answered.results:
-            answered = None
-        # An id proves a repeat. Without one it takes an exact copy, or at least the call's name.
-        proven = answered and (answered.id == result.id is not None or _is_copy(answered, result))
-        if owner := earlier.find(result, earlier=True) or (
-            None if proven else later.find(result, earlier=False)
-        ):
-            _link(owner, result)
-        elif answered and (proven or (outline.names_bind and answered.step is result.step)):
-            _link(answered, result)
-            outline.repeats.append(result)
-
-
-def _is_copy(call: Call, result: Result) -> bool:
-    return call.results[0].value == result.value
 
 
 def _find_twins(outline: Outline) -> None:

@@ -87,3 +87,9 @@ def test_labels():
     run = {"task_id": 4, "trial": 1, "reward_info": {"reward": 1}, "response": {"model": "m"}}
     assert labels(run) == Labels("4/1", "m", "4", 1.0)
     assert labels({"id": {"$oid": 1}, "task": "x" * 500, "score": float("nan")}) == Labels()
+
+
+def test_labels_in_json_text_and_on_messages():
+    config = '{"agent": {"model": {"name": "m"}}, "problem_statement": {"id": "t"}}'
+    assert labels({"replay_config": config}) == Labels(model="m", task="t")
+    assert labels([{"type": "ai", "response_metadata": {"model_name": "m"}}]).model == "m"

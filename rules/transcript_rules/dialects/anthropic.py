@@ -219,6 +219,8 @@ class Anthropic(ClaudeOutline):
                 call.doom = "truncated-call"
 
     def settle(self) -> None:
+        if self.server_calls:
+            self._part_unlike_pairs()
         for call in self.calls:
             if call.doom and call.results and (call.kind or call.doom != "fallback-seam"):
                 call.doom = None
@@ -226,6 +228,24 @@ class Anthropic(ClaudeOutline):
             for call in reply.server_step.calls if reply.server_step else ():
                 # `unanswered-call` and `pending-call` judge a server call by its reply.
                 call.owed = ERROR if call.doom else None
+                first = call.results[0] if call.results else None
+                if first and first.step is call.step and first.order < call.order:
+                    self.strays.append(first)
+
+    def _part_unlike_pairs(self) -> None:
+        """A server call takes only a result of its own tool."""
+        parted: set[Result] = set()
+        for call in self.server_calls:
+            if len(call.results) == 1 and spelling.is_of_another_tool(
+                call.value, call.results[0].value
+            ):
+                result = call.results.pop()
+                result.call = None
+                parted.add(result)
+                self.orphans.append(result)
+                self.unanswered.append(call)
+        if parted:
+            self.strays = [result for result in self.strays if result not in parted]
 
     def is_open(self, reply: Reply) -> bool:
         """Whether the history ends inside this reply, so that its server work may still finish."""
@@ -294,16 +314,22 @@ class Anthropic(ClaudeOutline):
     @cached_property
     def _rejoins(self) -> dict[tuple[Turn, Turn], list[Edit]]:
         """For two halves of a reply: the moves that put what split them after the second."""
-        return {
-            (first, second): [
-                Move((self.key, index), Place((self.key, second.last + 1)))
-                for index in range(first.last + 1, second.first)
-            ]
-            for first, between, second in zip(
-                self.turns, self.turns[1:], self.turns[2:], strict=False
-            )
-            if first.is_reply and not any(block.kind == RESULT for block in between.blocks)
+        split = {
+            (self.turn_of[result.call], self.turn_of[result])
+            for result in self.strays
+            if result.call and result.kind == SERVER
         }
+        moves: dict[tuple[Turn, Turn], list[Edit]] = {}
+        ends: dict[Turn, int] = {}  # A second half may be the first half of a further split.
+        triples = zip(self.turns, self.turns[1:], self.turns[2:], strict=False)
+        for first, between, second in reversed(list(triples)):
+            if (first, second) in split and not any(b.kind == RESULT for b in between.blocks):
+                ends[first] = ends.get(second, second.last + 1)
+                moves[first, second] = [
+                    Move((self.key, index), Place((self.key, ends[first])))
+                    for index in range(first.last + 1, second.first)
+                ]
+        return moves
 
     def rename(self, call: Call, id: str) -> list[Edit]:
         edits = super().rename(call, id)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from transcript_rules.edits import Edit, Remove, Set
 from transcript_rules.faults import Fix
 from transcript_rules.findings import LOSSLESS, NOTE
 from transcript_rules.outline import Outline
-from transcript_rules.values import Json, Object, Path, dig, text_of
+from transcript_rules.values import Json, Object, Path, dig, list_of, text_of
 
 RESPONSE_FIELDS = (
     "id",
@@ -33,6 +35,7 @@ _STRAY_BY_TYPE = {
 SUSPECT_KEYS = frozenset((*_STRAY_ANYWHERE, "cache_control", "citations"))
 _REPLY_ONLY = ("thinking", "redacted_thinking", "tool_use", "server_tool_use", "mcp_tool_use")
 _USER_ONLY = ("image", "search_result")
+_SERVER_TOOLS = re.compile("^mcp|^web_search|^web_fetch|^advisor|^tool_search|code_execution")
 _DOCUMENTS_USER_ONLY_SINCE = "2026-10-21"
 
 
@@ -45,7 +48,9 @@ def check_role(outline: Outline, path: Path, message: Object) -> None:
         edits = [Set((*path, "role"), "system")]
     elif role == "tool" and message.get("tool_call_id"):
         block = {"type": "tool_result", "tool_use_id": message["tool_call_id"]}
-        block |= {key: message[key] for key in ("content", "is_error") if message.get(key)}
+        block |= {
+            key: message[key] for key in ("content", "is_error") if message.get(key) is not None
+        }
         rest = {k: v for k, v in message.items() if k not in ("tool_call_id", "name", "is_error")}
         edits = [Set(path, rest | {"role": "user", "content": [block]})]
     cure = Fix("respell", LOSSLESS, edits) if edits else None
@@ -58,6 +63,16 @@ def check_system(outline: Outline, path: Path, content: Json) -> None:
             outline.report_empty(path, outline.at(path) | {"content": None})
     elif not isinstance(content, str | list):
         _report_wrong_type(outline, path, content)
+    for number, block in enumerate(list_of(content)):
+        if is_blank(block):
+            at = (*path, "content", number)
+            cure = Fix("remove", LOSSLESS, [Remove(at)])
+            outline.misspelt("empty-content", at, "This text is blank.", cure)
+
+
+def is_blank(block: Json) -> bool:
+    text = dig(block, "text")
+    return isinstance(text, str) and not text.strip() and block.get("type") == "text"
 
 
 def check_missing_content(outline: Outline, path: Path, message: Object) -> None:
@@ -94,6 +109,13 @@ def check_compaction(outline: Outline, path: Path, block: Object) -> None:
     if block.get("content") == "":
         cure = Fix("remove", LOSSLESS, [Remove(path)])
         outline.misspelt("empty-content", path, "This compaction block has an empty summary.", cure)
+
+
+def is_of_another_tool(call: Object, result: Object) -> bool:
+    """Whether a server call and a server result are of two different tools that we know."""
+    name = "mcp" if call["type"] == "mcp_tool_use" else text_of(call.get("name"))
+    called, answered = _SERVER_TOOLS.search(name), _SERVER_TOOLS.search(result["type"])
+    return bool(called and answered and called[0] != answered[0])
 
 
 def is_on_the_wrong_side(outline: Outline, kind: str, in_reply: bool) -> bool:

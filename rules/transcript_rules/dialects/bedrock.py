@@ -35,6 +35,10 @@ _IDS = IdForm(re.compile(r"[a-zA-Z0-9_.:-]{1,64}"), "1 to 64 of letters, digits 
 _CLAUDE_IDS = IdForm(
     re.compile(r"[a-zA-Z0-9_-]{1,64}"), "1 to 64 of letters, digits and `_-`", "", 9
 )
+_IDS_BY_FAMILY = {
+    "claude": _CLAUDE_IDS,
+    None: IdForm(_IDS.legal, _IDS.description, "", 9, safe=_CLAUDE_IDS.legal),
+}
 
 
 class Bedrock(ClaudeOutline):
@@ -77,7 +81,7 @@ class Bedrock(ClaudeOutline):
         found = None if hidden else _FAMILIES.search(self.model.lower())
         self.family = found[1] if found else None
         self.claude = self.for_families("claude")
-        self.ids = _CLAUDE_IDS if self.family == "claude" else _IDS
+        self.ids = _IDS_BY_FAMILY.get(self.family, _IDS)
         self._server_ids: set[str] = set()
         for number, block in enumerate(list_of(self.request.get("system"))):
             self._check_text(("system", number), dig(block, TEXT))

@@ -94,7 +94,26 @@ class BlockOutline(Outline):
         index = int(result.path[1])
         if call.order < result.order and index <= call.step.last and index in self._splits:
             return self._splits[index]
+        in_place = call.step.results and not call.step.results[0].blocked
+        if not in_place and index != call.step.last + 1 and index in self._annotated_answers:
+            return [Move((self.key, index), Place((self.key, call.step.last + 1)))]
         return super().relocate(result, call)
+
+    @cached_property
+    def _annotated_answers(self) -> set[int]:
+        """Messages of one step's results alone, which move whole to keep their other fields."""
+        steps: dict[int, list[Step]] = {}
+        for result in self.results:
+            if result.call and not result.kind and len(result.path) > 3:
+                steps.setdefault(int(result.path[1]), []).append(result.call.step)
+        return {
+            index
+            for index, answered in steps.items()
+            if len(message := self.messages[index]) > 2
+            and message.get(self.role_key) == self.user_role
+            and len(message[self.block_key]) == len(answered)
+            and len({*answered}) == 1
+        }
 
     @cached_property
     def _splits(self) -> dict[int, list[Edit]]:

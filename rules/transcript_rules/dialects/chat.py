@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 from transcript_rules.dialects.flat import FlatOutline
-from transcript_rules.edits import Edit, Remove, Set
+from transcript_rules.edits import Edit, Place, Remove, Set
 from transcript_rules.faults import Fix
-from transcript_rules.findings import ERROR, LOSSLESS, WARNING
+from transcript_rules.findings import ERROR, LOSSLESS, WARNING, Severity
 from transcript_rules.ids import ids_in_use, new_id
 from transcript_rules.outline import NO_RESULT, Call, IdForm, Result, Step
 from transcript_rules.values import Json, Object, Path, dig, list_of
@@ -79,7 +79,7 @@ class OpenAIChat(FlatOutline):
             name = message.get("name")
             result = self.add_result(step, (self.key, index), message, None, name, LEGACY)
             result.by_position, result.needs_call = True, WARNING
-            return step
+            return None if step and _is_modern(step) else step
         else:
             step = None
             if role != "user" and role != "system":
@@ -172,6 +172,15 @@ class OpenAIChat(FlatOutline):
             if result.kind == LEGACY and self._only_open_call(result):
                 result.needs_call = ERROR
 
+    def misplacement(self, result: Result, call: Call) -> Severity | None:
+        return WARNING if call.kind == LEGACY else ERROR
+
+    def slot(self, step: Step) -> Place:
+        # A `function` message ends the run of tool messages.
+        if step.results and step.results[-1].kind == LEGACY and _is_modern(step):
+            return Place(step.results[-1].path)
+        return super().slot(step)
+
     def _body_path(self, call: Call) -> Path:
         if call.kind == LEGACY:
             return call.path
@@ -226,3 +235,7 @@ class OpenAIChat(FlatOutline):
             modern = {"id": id, "type": "function", "function": call.value}
             edits += [Remove(call.path), Set((*call.path[:2], "tool_calls"), [modern])]
         return Fix("convert", LOSSLESS, edits)
+
+
+def _is_modern(step: Step) -> bool:
+    return bool(step.calls) and step.calls[0].kind != LEGACY

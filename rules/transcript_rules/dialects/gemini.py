@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Literal
 
 from transcript_rules.dialects.blocks import CALL, RESULT, TEXT, Block, BlockOutline, Turn
@@ -114,24 +115,19 @@ class Gemini(BlockOutline):
 
     def misplacement(self, result: Result, call: Call) -> Severity | None:
         """Responses that are only spread over neighbouring contents pass on some backends."""
-        if result.step is not call.step:
-            return ERROR
-        if call.step not in self._interrupted:
-            self._interrupted[call.step] = self._first_interruption(call.step)
-        return ERROR if self._interrupted[call.step] < int(result.path[1]) else WARNING
+        return WARNING if result.step is call.step and call.step in self._only_spread else ERROR
 
-    def walk(self) -> None:
-        self._interrupted: dict[Step, int] = {}
-        super().walk()
-
-    def _first_interruption(self, step: Step) -> int:
-        """The index of the first content after the step that holds more than responses."""
-        for index in range(step.last + 1, int(step.results[-1].path[1])):
-            parts = dig(self.messages, index, "parts")
-            for part in parts if isinstance(parts, list) else (parts,):
-                if part and dig(part, key_in(part, RESPONSE_KEYS)) is None:
-                    return index
-        return len(self.messages)
+    @cached_property
+    def _only_spread(self) -> set[Step]:
+        """The steps that have all their responses, with nothing else between them."""
+        spread = set()
+        for turn in self.turns:
+            if (step := turn.step) and step.results and not turn.is_reply:
+                last = int(step.results[-1].path[1])
+                alone = all(b.kind == RESULT for b in turn.blocks if int(b.path[1]) < last)
+                if alone and all(c.results and c.results[0].step is step for c in step.calls):
+                    spread.add(step)
+        return spread
 
     def texts(self) -> Iterable[tuple[Path, str, str]]:
         for turn in self.turns:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from functools import cached_property
 from typing import Literal
 
@@ -15,7 +16,7 @@ from transcript_rules.dialects.responses_items import (
     OUTPUT_TYPES,
     TEXT_OUTPUTS,
 )
-from transcript_rules.edits import Edit, Place, Remove, Set
+from transcript_rules.edits import Place, Remove, Set
 from transcript_rules.faults import Fix
 from transcript_rules.findings import ERROR, LOSSLESS, REMOVES, WARNING, Severity
 from transcript_rules.outline import Call, IdForm, Outline, Result, Step
@@ -131,7 +132,9 @@ class Responses(Outline):
         if role == "assistant":
             self._add_to_run(item)
         else:
-            self._run = self._step = None
+            self._run = None
+            if not self._awaits_unlinked_output():  # Only its step can tell such an output's call.
+                self._step = None
             if role not in ("user", "system", "developer"):
                 self.misspelt("invalid-role", path, "This message has a role that the API lacks.")
         if type(content) is str:
@@ -211,6 +214,8 @@ class Responses(Outline):
         return OUTPUT_TYPES[output["type"]].output_link
 
     def settle(self) -> None:
+        if self.twins:
+            self._answer_oldest_first()
         if self.references:
             # A reference may stand for a call whose `call_id` we cannot see.
             hidden = [r for r in self.references if not text_of(r.id).startswith(("msg_", "rs_"))]
@@ -224,6 +229,19 @@ class Responses(Outline):
             for call in self.unanswered:
                 if call.kind == "program" and call.id in callers:
                     call.owed = None
+
+    def _answer_oldest_first(self) -> None:
+        """Answered calls that share an id take their outputs in order, whatever splits them."""
+        sharing: dict[tuple[str, str | None], list[Call]] = {}
+        for call in self.calls:
+            if call.id and call.results and call.order < call.results[0].order:
+                sharing.setdefault((call.kind, call.id), []).append(call)
+        for calls in sharing.values():
+            answers = sorted((call.results for call in calls), key=lambda group: group[0].order)
+            for call, results in zip(calls, answers, strict=True):
+                call.results = results
+                for result in results:
+                    result.call = call
 
     def misplacement(self, result: Result, call: Call) -> Severity | None:
         if result.order < call.order:
@@ -292,11 +310,16 @@ class Responses(Outline):
         return None
 
     def drop_call(self, call: Call) -> Fix | None:
-        edits: list[Edit] = [Remove(call.path)]
-        if dig(self.messages, max(int(call.path[1]) - 1, 0), "type") == REASONING:
-            detached = self.detach(self.run_of[call]).edits
-            edits += [e for e in detached if isinstance(e, Remove) and e.path[:2] != call.path]
-        return Fix("drop", REMOVES, edits)
+        index = int(call.path[1])
+        if dig(self.messages, max(index - 1, 0), "type") != REASONING:
+            return super().drop_call(call)
+        run = self.run_of[call]
+        at = bisect_left(run, call.path, key=lambda item: item.path)
+        if run[at].id is not None and needs_id(run[at]):
+            return Fix("drop", REMOVES, self.detach(run).edits)
+        # The run's other calls may stay, so only the reasoning that led to this one is detached.
+        led = self.detach_item(run[at - 1]).edits if at and run[at - 1].id is not None else ()
+        return Fix("drop", REMOVES, [Remove(call.path), *led])
 
     @cached_property
     def _detached(self) -> dict[Item, Fix]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import msgspec
 
-from transcript_rules.values import Json, Object, dig, list_of, text_of
+from transcript_rules.values import Json, Object, dig, list_of, parse_object, text_of
 
 Paths = tuple[tuple[str, ...], ...]
 
@@ -17,6 +17,7 @@ ID_PATHS: Paths = (
     ("conversation_id",),
     ("custom_id",),
     ("trajectory_id",),
+    ("traj_id",),
     ("instance_id",),
     ("session_id",),
     ("example_id",),
@@ -30,6 +31,7 @@ MODEL_PATHS: Paths = (
     ("params", "model"),
     ("responses_create_params", "model"),
     ("response", "model"),
+    ("metadata", "model"),
     ("agent", "model_name"),
     ("info", "config", "model", "model_name"),
     ("replay_config", "agent", "model", "name"),
@@ -44,6 +46,14 @@ TASK_PATHS: Paths = (
 )
 SCORE_PATHS: Paths = (("score",), ("reward",), ("reward_info", "reward"), ("resolved",))
 LABEL_PATHS = (*ID_PATHS, *MODEL_PATHS, *TASK_PATHS, *SCORE_PATHS, ("trial",))
+_REPLY_MODELS: Paths = (
+    ("model_name",),
+    ("model",),
+    ("response_metadata", "model_name"),
+    ("data", "response_metadata", "model_name"),
+    ("kwargs", "response_metadata", "model_name"),
+)
+"""Where a bare list's messages name their model."""
 _LONGEST = 200
 """A longer text is a prompt, and no label."""
 
@@ -57,8 +67,11 @@ class Labels(msgspec.Struct, frozen=True, gc=False):
 
 def labels(record: Json) -> Labels:
     if not isinstance(record, dict):
-        names = (text_of(dig(message, "model_name")) for message in reversed(list_of(record)))
+        messages = (message for message in reversed(list_of(record)) if isinstance(message, dict))
+        names = (text_of(dig(message, *path)) for message in messages for path in _REPLY_MODELS)
         return Labels(model=next(filter(None, names), None))
+    if type(config := record.get("replay_config")) is str:  # SWE-agent stores it as JSON text.
+        record = record | {"replay_config": parse_object(config)}
     ids, models, tasks, scores = _paths_among(tuple(record))
     id, task = _name(record, ids), _name(record, tasks)
     if id is None and task is not None and type(trial := record.get("trial")) is int:

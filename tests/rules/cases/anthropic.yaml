@@ -149,3 +149,44 @@ cases:
     history: [*ask, *calls_a, {role: user, content: [*rb, *ra]}]
     findings: [error orphan-result /messages/2/content/0]
     fixed: [*ask, *calls_a, {role: user, content: [*ra, {type: text, text: MARKED}]}]
+  a merge keeps the failure and the later result's own keys:
+    history: [*ask, *calls_a, {role: user, content: [*ra, {<<: *ra, content: jammed, is_error: true, trace: 7}]}]
+    findings: [error duplicate-result /messages/2/content/1]
+    fixed: [*ask, *calls_a, {role: user, content: [{<<: *ra, content: "mown\n\njammed", is_error: true, trace: 7}]}]
+  a result that cites our placeholder is real:
+    history: [*ask, *calls_a, {role: user, content: [*ra, {<<: *ra, content: "log: [transcript-repair] No result was recorded for this call. Its outcome is unknown."}]}]
+    findings: [error duplicate-result /messages/2/content/1]
+    fixed: [*ask, *calls_a, {role: user, content: [{<<: *ra, content: "mown\n\nlog: [transcript-repair] No result was recorded for this call. Its outcome is unknown."}]}]
+  a moved result keeps the keys of its message:
+    history: [*ask, *calls_a, *more, *done, &stamped {<<: *gives_a, stored_at: noon}]
+    findings: [error misplaced-result /messages/4/content/0]
+    fixed: [*ask, *calls_a, *stamped, *more, *done]
+  a server result before its call, after other server work:
+    history: [*ask, {role: assistant, content: [*code, *ran, &ran2 {<<: *ran, tool_use_id: srvtoolu_d}, &code2 {<<: *code, id: srvtoolu_d}]}]
+    findings: [error misplaced-result /messages/1/content/2]
+    fixed: [*ask, {role: assistant, content: [*code, *ran, *code2, *ran2]}]
+  a reply split twice is joined at once:
+    history: [*ask, &first {role: assistant, content: [*code]}, *more, &second {role: assistant, content: [*ran, *code2]}, *ask, &third {role: assistant, content: [*ran2]}]
+    findings: [error misplaced-result /messages/3/content/0, error misplaced-result /messages/5/content/0]
+    fixed: [*ask, *first, *second, *third, *more, *ask]
+  a server result of another tool is no answer:
+    history: [*ask, {role: assistant, content: [*code, {<<: *ran, type: mcp_tool_result}, *text]}, *more]
+    findings: [error unanswered-call /messages/1/content/0, error orphan-result /messages/1/content/1]
+    fixed: [*ask, {role: assistant, content: [*text]}, *more]
+  text that cuts a server call off for good:
+    history: [*ask, {role: assistant, content: [*code, *a]}, &mixed {role: user, content: [*ra, *text]}, *done]
+    findings: [error unanswered-call /messages/1/content/0, error interrupted-call /messages/2/content/1]
+    fixed: [*ask, *calls_a, *mixed, *done]
+  a blank block does not reach the system prompt:
+    history: [{role: system, content: [{type: text, text: ""}, *text]}, *ask]
+    findings: [error misplaced-system /messages/0, error empty-content /messages/0/content/0]
+    adds: {system: [*text]}
+    fixed: [*ask]
+  a tool message keeps a result that is falsy:
+    history: [*ask, *calls_a, {role: tool, tool_call_id: a, content: 0}]
+    findings: [error invalid-role /messages/2, error malformed-result /messages/2]
+    fixed: [*ask, *calls_a, {role: user, content: [{<<: *ra, content: "0"}]}]
+  a loop that waits for its first result has no thinking:
+    fields: {thinking: {type: enabled}}
+    history: [*ask, *calls_a]
+    findings: [note missing-reasoning /messages/1/content/0, note pending-call /messages/1/content/0]

@@ -36,3 +36,19 @@ cases:
     history: [*ask, {role: assistant, content: [{toolUse: {toolUseId: a, name: sow, input: {rows: [{" ": 1}]}}}]}, {role: user, content: [*ra]}]
     findings: [error malformed-arguments /messages/1/content/0]
     fixed: [*ask, {role: assistant, content: [{toolUse: {toolUseId: a, name: sow, input: {rows: [{transcript_repair_blank_key: 1}]}}}]}, {role: user, content: [*ra]}]
+  plain data becomes a json block:
+    history: [*ask, *calls_a, {role: user, content: [{toolResult: {toolUseId: a, content: {rows: 3}}}]}]
+    findings: [error malformed-result /messages/2/content/0]
+    fixed: [*ask, *calls_a, {role: user, content: [{toolResult: {toolUseId: a, content: [{json: {rows: 3}}]}}]}]
+  a merge keeps the failure:
+    history: [*ask, *calls_a, {role: user, content: [*ra, {toolResult: {toolUseId: a, content: [{text: frost}], status: error}}]}]
+    findings: [error duplicate-result /messages/2/content/1]
+    fixed: [*ask, *calls_a, {role: user, content: [{toolResult: {toolUseId: a, content: [{text: sown}, {text: frost}], status: error}}]}]
+  a tool message of results is recognised:
+    history: [*ask, *calls_a, {role: tool, content: [*ra]}]
+    findings: [error invalid-role /messages/2]
+    fixed: [*ask, *calls_a, {role: user, content: [*ra]}]
+  an id that Claude refuses warns for an unknown model:
+    fields: {}
+    history: [*ask, {role: assistant, content: [{toolUse: {toolUseId: "sow:0", name: sow, input: {}}}]}, {role: user, content: [{toolResult: {toolUseId: "sow:0", content: []}}]}]
+    findings: [warning invalid-call-id /messages/1/content/0]

@@ -43,3 +43,7 @@ cases:
     history: [*step_ask, {<<: *step_last, observation: {results: [*late]}}]
     findings: [error orphan-result /steps/1/observation/results/0]
     fixed: [*step_ask, {<<: *step_last, observation: {results: [{content: ok}]}}]
+  swe-agent's links without its other keys:
+    history: [*ask, *calls, {role: tool, content: ok, tool_call_ids: [a]}, *ask]
+  a langchain call that is only a block:
+    history: [{type: human, content: Fix it.}, {type: ai, content: [{type: tool_use, id: a, name: bash, input: {}}]}, {type: tool, tool_call_id: a, content: ok}]

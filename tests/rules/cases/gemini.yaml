@@ -46,3 +46,19 @@ cases:
   content in another spelling is not thrown away:
     history: [*ask, {role: model, content: Fed.}]
     findings: [error empty-content /contents/1]
+  a trimmed history's first response is not the last call's:
+    history: [*gives_a, &said {role: model, parts: [{text: Fed.}]}, *more, *calls_a]
+    findings: [error orphan-result /contents/0/parts/0, note pending-call /contents/3/parts/0]
+    fixed: [*said, *more, *calls_a]
+  a copy does not answer an earlier call:
+    history: [*ask, *calls_a, *more, *calls_a, {role: user, parts: [*ra, *ra]}]
+    findings: [error unanswered-call /contents/1/parts/0, error duplicate-result /contents/4/parts/1]
+    fixed: [*ask, *calls_a, {role: user, parts: [&unknown {functionResponse: {name: feed, response: {error: MARKED}}}]}, *more, *calls_a, *gives_a]
+  a copy does not shift the responses of one name:
+    history: [*ask, &twice {role: model, parts: [*a, *a]}, {role: user, parts: [*ra, *ra, &full {functionResponse: {name: feed, response: {output: full}}}]}]
+    findings: [error duplicate-result /contents/2/parts/1]
+    fixed: [*ask, *twice, {role: user, parts: [*ra, *full]}]
+  spread responses keep their calls when one is missing:
+    history: [*ask, &thrice {role: model, parts: [*a, *a, *a]}, *gives_a, {role: user, parts: [*full]}]
+    findings: [error unanswered-call /contents/1/parts/2, error misplaced-result /contents/3/parts/0]
+    fixed: [*ask, *thrice, {role: user, parts: [*ra, *full, *unknown]}]

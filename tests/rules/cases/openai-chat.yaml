@@ -122,3 +122,27 @@ cases:
     history: [*ask, {role: user, content: null}]
     findings: [error empty-content /messages/1]
     fixed: [*ask]
+  a late legacy result is only a warning:
+    history: [*ask, {role: assistant, function_call: *knead}, *more, {role: function, name: knead, content: kneaded}]
+    findings: [warning misplaced-result /messages/3]
+  a function message ends the block:
+    history: [*ask, *calls_ab, *rb, &legacy {role: function, name: weigh, content: 1kg}, *ra]
+    findings: [warning orphan-result /messages/3, error misplaced-result /messages/4]
+    fixed: [*ask, *calls_ab, *rb, *ra, *legacy]
+  names tell apart the results of one id:
+    history: [*ask, &twins {role: assistant, tool_calls: [*a, {<<: *b, id: a}]}, &proved {<<: *rb, tool_call_id: a, name: prove}, &kneaded {<<: *ra, name: knead}]
+    findings: [error duplicate-call-id /messages/1/tool_calls/1]
+    fixed: [*ask, &renamed {role: assistant, tool_calls: [*a, {<<: *b, id: &new call_042a5f2e7634c4c80a75691b}]}, {<<: *proved, tool_call_id: *new}, *kneaded]
+  a copy does not shift the results of one id:
+    history: [*ask, *twins, *ra, *ra, {<<: *rb, tool_call_id: a}]
+    findings: [error duplicate-call-id /messages/1/tool_calls/1, error duplicate-result /messages/3]
+    fixed: [*ask, *renamed, *ra, {<<: *rb, tool_call_id: *new}]
+  a repeated call with a result of its own stays:
+    history: [*ask, {role: assistant, tool_calls: [*a, *a]}, *ra, *ra]
+    findings: [error duplicate-call-id /messages/1/tool_calls/1]
+    fixed: [*ask, {role: assistant, tool_calls: [*a, {<<: *a, id: *new}]}, *ra, {<<: *ra, tool_call_id: *new}]
+  a log's own keys do not make it a benchmark's:
+    dialect: null
+    history: [&tagged {<<: *ask, turn_idx: 0, agent: baker, message_type: chat, source: input}, *calls_ab, *rb, *more]
+    findings: [error unanswered-call /messages/1/tool_calls/0]
+    fixed: [*tagged, *calls_ab, *rb, *unknown_a, *more]

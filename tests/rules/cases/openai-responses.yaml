@@ -39,7 +39,7 @@ cases:
   an output answers the nearest run under a reused id:
     history: [*ask, *a, *more, {<<: *a, name: pluck}, *ra]
     findings: [error unanswered-call /input/1, error duplicate-call-id /input/3]
-    fixed: [*ask, *a, *unknown_a, *more, {<<: *a, name: pluck}, *ra]
+    fixed: [*ask, *a, *unknown_a, *more, {<<: *a, name: pluck, call_id: &second call_042a5f2e7634c4c80a75691b}, {<<: *ra, call_id: *second}]
   an approval is never given:
     history: [*ask, &request {type: mcp_approval_request, id: r, name: pay}, *more]
     findings: [error unanswered-call /input/1]
@@ -80,3 +80,20 @@ cases:
     history: [*ask, *a, *said, *b, *ra, *rb]
     findings: [error misplaced-result /input/4]
     fixed: [*ask, *a, *ra, *said, *b, *rb]
+  an output answers the oldest open call:
+    history: [*ask, *a, *more, {<<: *b, call_id: a}, *ra, {<<: *rb, call_id: a}]
+    findings: [error duplicate-call-id /input/3]
+    fixed: [*ask, *a, *more, {<<: *b, call_id: *second}, *ra, {<<: *rb, call_id: *second}]
+  empty ids pair across a message:
+    history: [*ask, {<<: *a, call_id: ""}, *more, {<<: *ra, call_id: ""}]
+    findings: [error invalid-call-id /input/1]
+    fixed: [*ask, {<<: *a, call_id: &minted call_5feceb66ffc86f38d952786c}, *more, {<<: *ra, call_id: *minted}]
+  a stored call cannot have had so long an id:
+    fields: {previous_response_id: resp_1}
+    history: [{<<: *ra, call_id: ccccccccccccccccccccccccccccccccccccccccccccccccccccccccccccccccc}]
+    findings: [error invalid-call-id /input/0]
+  a dropped function call detaches the reasoning that led to it:
+    options: {strategy: {unanswered-call: drop}}
+    history: [*ask, *rs, *fc, *b, *rb]
+    findings: [error unanswered-call /input/2]
+    fixed: [*ask, {type: reasoning, summary: [], encrypted_content: e1}, *b, *rb]

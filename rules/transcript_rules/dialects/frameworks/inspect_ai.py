@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from transcript_rules.dialects.flat import FlatOutline, first_call, first_of
+from transcript_rules.dialects.flat import FlatOutline, first_call
 from transcript_rules.outline import NO_RESULT, Call, Step
-from transcript_rules.values import Json, Object, list_of
+from transcript_rules.values import Json, Object, dig, list_of
 
 
 class Inspect(FlatOutline):
@@ -14,11 +14,10 @@ class Inspect(FlatOutline):
 
     @classmethod
     def claims(cls, request: Object, messages: list[Json]) -> bool:
+        if function := first_call(messages).get("function"):
+            return isinstance(function, str)
         # A solver's system message has no source, and comes first.
-        for message in (first_of(messages), first_of(messages[1:2])):
-            if message.get("source") in ("input", "generate"):
-                return True
-        return isinstance(first_call(messages).get("function"), str)
+        return any(dig(message, "source") in ("input", "generate") for message in messages[:2])
 
     def read(self, index: int, message: Object, step: Step | None) -> Step | None:
         path, role = (self.key, index), message.get("role")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict, deque
 from collections.abc import Iterable
+from functools import cached_property
 
 from transcript_rules.dialects.flat import FlatOutline, first_of
 from transcript_rules.edits import Edit, Remove, Set
@@ -59,6 +61,12 @@ class LangChain(FlatOutline):
                 step = step or self.add_step(index)
                 name = call.get("name") or dig(call, "function", "name")
                 self.add_call(step, at, call, call.get("id"), name)
+        if step is None and kind == "ai":  # A message built by hand may hold only the blocks.
+            for number, block in enumerate(list_of(fields.get("content"))):
+                if dig(block, "type") in ("tool_use", "tool_call"):
+                    step = step or self.add_step(index)
+                    at = (*path, *inner, "content", number)
+                    self.add_call(step, at, block, block.get("id"), block.get("name"))
         return step
 
     def _fields_path(self, path: Path) -> Path:
@@ -77,25 +85,30 @@ class LangChain(FlatOutline):
     def content_path(self, result: Result) -> Path:
         return (*self._fields_path(result.path), "content")
 
-    def _copies(self, call: Call) -> Iterable[Path]:
+    @cached_property
+    def _copies(self) -> dict[Call, list[Path]]:
         """The path of the id in each copy of a call. Calls that share an id go in order."""
-        nth = [other for other in call.step.calls if other.id == call.id].index(call)
-        fields = self._fields_path(call.path)
-        for source in _COPIES:
-            found = [
-                (*fields, *source, number, key)
-                for number, copy in enumerate(list_of(self.at(fields + source)))
-                if isinstance(copy, dict) and (source != ("content",) or copy.get("name"))
-                if copy.get(key := "call_id" if "call_id" in copy else "id") == call.stored_id
-            ]
-            yield from (path for path in found[nth : nth + 1] if path[:-1] != call.path)
+        copies: dict[Call, list[Path]] = {call: [] for call in self.calls}
+        for step in self.steps:
+            fields = self._fields_path(step.calls[0].path)
+            for source in _COPIES:
+                found: dict[str, deque[Path]] = defaultdict(deque)
+                for number, copy in enumerate(list_of(self.at(fields + source))):
+                    if isinstance(copy, dict) and (source != ("content",) or copy.get("name")):
+                        key = "call_id" if copy.get("call_id") is not None else "id"
+                        found[repr(copy.get(key))].append((*fields, *source, number, key))
+                for call in step.calls:
+                    paths = found[repr(call.stored_id)]
+                    if paths and (path := paths.popleft())[:-1] != call.path:
+                        copies[call].append(path)
+        return copies
 
     def rename(self, call: Call, id: str) -> list[Edit]:
-        copies = self._copies(call) if id != call.stored_id else ()
+        copies = self._copies[call] if id != call.stored_id else ()
         return [*super().rename(call, id), *(Set(path, id) for path in copies)]
 
     def removal(self, call: Call) -> list[Edit]:
-        return [Remove(call.path), *(Remove(path[:-1]) for path in self._copies(call))]
+        return [Remove(call.path), *(Remove(path[:-1]) for path in self._copies[call])]
 
     def _encoded_like(self, path: Path, kind: str, fields: Object) -> Object:
         model = self.at(path[:2])

@@ -13,10 +13,13 @@ class SweAgent(OpenAIChat):
     """A result names its calls in a list, `tool_call_ids`."""
 
     name = "swe-agent"
-    telltales = ("agent",)
+    telltales = ("agent", "tool_call_ids")
 
     @classmethod
     def claims(cls, request: Object, messages: list[Json]) -> bool:
+        result = next((message for message in messages if dig(message, "role") == "tool"), None)
+        if result and (result.get("tool_call_id") or result.get("tool_call_ids")):
+            return bool(result.get("tool_call_ids"))
         first = first_of(messages)
         return "agent" in first and ("message_type" in first or "trajectory" in request)
 
@@ -55,13 +58,9 @@ class SweAgent(OpenAIChat):
         return None
 
     def placeholder(self, call: Call) -> Json:
-        return {
-            "role": "tool",
-            "content": NO_RESULT,
-            "agent": self.messages[call.step.last].get("agent"),
-            "message_type": "observation",
-            "tool_call_ids": [call.id],
-        }
+        result = {"role": "tool", "content": NO_RESULT, "tool_call_ids": [call.id]}
+        agent = self.messages[call.step.last].get("agent")
+        return result | {"agent": agent, "message_type": "observation"} if agent else result
 
 
 class MiniSweAgent(OpenAIChat):

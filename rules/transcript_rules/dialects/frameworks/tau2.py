@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from transcript_rules.dialects.flat import FlatOutline, first_of
+from transcript_rules.dialects.flat import FlatOutline, first_call, first_of
 from transcript_rules.outline import NO_RESULT, Call, Step
 from transcript_rules.values import Json, Object, dig
 
@@ -15,9 +15,9 @@ class Tau2(FlatOutline):
 
     @classmethod
     def claims(cls, request: Object, messages: list[Json]) -> bool:
-        return "turn_idx" in first_of(messages) or (
-            "termination_reason" in request and "reward_info" in request
-        )
+        is_run = "termination_reason" in request and "reward_info" in request
+        is_numbered = "turn_idx" in first_of(messages)
+        return (is_run or is_numbered) and not first_call(messages).get("function")
 
     def read(self, index: int, message: Object, step: Step | None) -> Step | None:
         path = (self.key, index)

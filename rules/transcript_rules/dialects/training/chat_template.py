@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from transcript_rules.dialects.flat import FlatOutline
+from transcript_rules.dialects.flat import first_call
+from transcript_rules.dialects.training.positional import PositionalOutline, share
 from transcript_rules.findings import WARNING
 from transcript_rules.outline import NO_RESULT, Call, Result, Step
 from transcript_rules.values import Json, Object, dig, list_of, loads
@@ -10,18 +11,19 @@ from transcript_rules.values import Json, Object, dig, list_of, loads
 RESULT_ROLES = ("tool", "ipython")
 
 
-class ChatTemplate(FlatOutline):
+class ChatTemplate(PositionalOutline):
     name = "chat-template"
-    by_position = True
 
     @classmethod
     def claims(cls, request: Object, messages: list[Json]) -> bool:
+        if "completion" in request and first_call(messages).get("name"):
+            return True  # A rollout's flat `{id, name, arguments}` is no provider's spelling.
         uses_tools = False
         for message in messages:
             if not isinstance(message, dict):
                 continue
             if message.get("role") in RESULT_ROLES:
-                if message.get("tool_call_id"):
+                if message.get("tool_call_id") or _opens_with_a_result_block(message):
                     return False
                 uses_tools = True
             elif calls := message.get("tool_calls"):
@@ -30,12 +32,8 @@ class ChatTemplate(FlatOutline):
                     if dig(call, "id") and not isinstance(dig(body, "arguments"), dict):
                         return False
                 uses_tools = True
-            elif message.get("function_call"):
+            elif message.get("function_call") or _opens_with_a_result_block(message):
                 return False
-            elif type(content := message.get("content")) is list and content:
-                first = content[0]
-                if type(first) is dict and (first.get("tool_use_id") or first.get("toolResult")):
-                    return False
         return uses_tools
 
     def read(self, index: int, message: Object, step: Step | None) -> Step | None:
@@ -55,18 +53,10 @@ class ChatTemplate(FlatOutline):
         super().walk()
         for step in self.steps:
             if len(step.results) == 1 < len(step.calls) and self.answers_all(step.results[0], step):
-                share(self, step)
+                share(step)
             # A template renders any number of results after a call.
             for surplus in step.results[len(step.calls) :]:
                 surplus.needs_call = WARNING
-
-    def settle(self) -> None:
-        # Templates differ in how a call is written in text, so any text may have been one.
-        for result in () if self.calls else self.orphans:
-            index = int(result.path[1])
-            if index and dig(self.messages, index - 1, "role") in ("assistant", *RESULT_ROLES):
-                result.needs_call = None
-                self.unchecked = (result.path, "its results answer calls that are plain text")
 
     def answers_all(self, result: Result, step: Step) -> bool:
         """Whether a step's only result is a list with an entry for each call."""
@@ -82,15 +72,13 @@ class ChatTemplate(FlatOutline):
         result: Object = {"role": like["role"]}
         if "name" in like and call.name:
             result["name"] = call.name
+        if call.id and (like.get("tool_call_id") or "completion" in self.request):
+            result["tool_call_id"] = call.id
         in_parts = isinstance(like.get("content"), list)
         return result | {"content": [self.text_block(NO_RESULT)] if in_parts else NO_RESULT}
 
 
-def share(outline: FlatOutline, step: Step) -> None:
-    """Let a step's last result answer every call that is left."""
-    last = step.results[-1]
-    for call in step.calls[len(step.results) :]:
-        call.owed = None
-        last.shared = True
-    if last.shared:
-        last.name = None
+def _opens_with_a_result_block(message: Object) -> bool:
+    content = message.get("content")
+    first = content[0] if type(content) is list and content else None
+    return type(first) is dict and bool(first.get("tool_use_id") or first.get("toolResult"))

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from transcript_rules.dialects.flat import FlatOutline
-from transcript_rules.dialects.training.chat_template import share
+from transcript_rules.dialects.training.positional import PositionalOutline, share
 from transcript_rules.edits import Edit, Set
 from transcript_rules.findings import WARNING
 from transcript_rules.outline import NO_RESULT, Call, Result, Step
 from transcript_rules.values import Json, Object, dig, parse_object, text_of
 
 
-class TypedParts(FlatOutline):
+class TypedParts(PositionalOutline):
     name = "typed-parts"
     block_key = "content"
-    by_position = True
 
     @classmethod
     def claims(cls, request: Object, messages: list[Json]) -> bool:
@@ -40,7 +38,7 @@ class TypedParts(FlatOutline):
         super().walk()
         for step in self.steps:
             if step.results:
-                share(self, step)
+                share(step)
 
     def text_block(self, text: str) -> Json:
         return {"type": "text", "value": text}

@@ -24,7 +24,8 @@ RULE = Rule(
         "The toolUse blocks at messages.N.content contain duplicate Ids",
     ),
     strategies={
-        "drop-copy": "Remove an exact copy that has no result, or only a copy of the first's.",
+        "drop-copy": "Remove an exact copy that has no result. For Anthropic, Responses and "
+        "Bedrock, also one whose result is a copy too.",
         "rename": "Give the later call and its result a new id, pairing them in order.",
     },
     example=chat(ASK, calls('{"port": "Oban"}', '{"port": "Wick"}'), tool(), tool("07:45")),
@@ -45,9 +46,7 @@ def check(outline: Outline) -> Iterator[Fault]:
             continue
         taken = taken or ids_in_use(outline)
         id = new_id(outline.id_form(call) or PLAIN_IDS, f"{call.id} {call.order}", taken)
-        rename: Fix | None = Fix("rename", LOSSLESS, outline.rename(call, id))
-        if not together and not twin.results and twin.owed:
-            rename = None  # The clash ends when the earlier call is answered or dropped.
+        rename = Fix("rename", LOSSLESS, outline.rename(call, id))
         state = "is still open" if together or overlaps else "has ended"
         message = f"This call has the id of an earlier one that {state}."
         drop = _drop_copy(outline, call, twin) if together else None
@@ -59,8 +58,14 @@ def _is_open_at(earlier: Call, call: Call) -> bool:
 
 
 def _drop_copy(outline: Outline, call: Call, twin: Call) -> Fix | None:
-    same_results = [r.value for r in call.results] in ([], [r.value for r in twin.results])
-    if call.value != twin.value or not same_results or any(r.shared for r in call.results):
+    if call.value != twin.value or any(result.shared for result in call.results):
+        return None
+    # Where servers may give every call one id, a call with a result of its own really ran.
+    if call.results and not (outline.reused_id and _values(call) == _values(twin)):
         return None
     edits = [*outline.removal(call), *(Remove(result.path) for result in call.results)]
     return Fix("drop-copy", LOSSLESS, edits, restores=True)
+
+
+def _values(call: Call) -> list[object]:
+    return [result.value for result in call.results]

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from transcript_rules.edits import Edit, Remove, Set
 from transcript_rules.faults import Fault, Fix
-from transcript_rules.findings import ERROR, LOSSLESS, WARNING
+from transcript_rules.findings import ERROR, LOSSLESS, REMOVES, WARNING
 from transcript_rules.outline import Call, Outline, Result
 from transcript_rules.rules.examples import ASK, calls, chat, tool
 from transcript_rules.rules.rule import Rule
+from transcript_rules.values import Object
 
 RULE = Rule(
     "duplicate-result",
@@ -22,9 +23,18 @@ RULE = Rule(
         "The toolResult blocks at messages.N.content contain duplicate Ids",
     ),
     strategies={
-        "merge": "Drop exact copies and our own placeholder, and join what differs in order."
+        "merge": "Drop exact copies and our own placeholder, and join what differs in order. If "
+        "one of them failed, the joined result says so."
     },
     example=chat(ASK, calls(), tool("Timed out."), tool("06:10")),
+)
+# How the dialects say that a tool failed.
+_FAILURES = (
+    ("is_error", True),
+    ("error", True),
+    ("status", "error"),
+    ("status", "failed"),
+    ("outcome", "failed"),
 )
 
 
@@ -55,9 +65,29 @@ def _merge(outline: Outline, results: list[Result]) -> Fix | None:
         distinct.setdefault(repr(outline.at(outline.content_path(result)) or result.value), result)
     kept = real[0]
     edits: list[Edit] = [Remove(result.path) for result in results if result is not kept]
-    if len(distinct) == 1:
-        return Fix("merge", LOSSLESS, edits, restores=kept is results[0])
-    content = outline.joined(list(distinct.values()))
-    if content is None:
-        return None
-    return Fix("merge", LOSSLESS, [*edits, Set(outline.content_path(kept), content)])
+    *holder, content_key = outline.content_path(kept)
+    own, *others = (outline.at(outline.content_path(result)[:-1]) for result in real)
+    fields, clashes = _fields_to_carry(own, others, content_key)
+    if len(distinct) > 1:
+        fields[str(content_key)] = outline.joined(list(distinct.values()))
+        if fields[str(content_key)] is None:
+            return None
+    edits += [Set((*holder, key), value) for key, value in fields.items()]
+    restores = kept is results[0] and not fields
+    return Fix("merge", REMOVES if clashes else LOSSLESS, edits, restores)
+
+
+def _fields_to_carry(own: Object, others: list[Object], content_key: object) -> tuple[Object, bool]:
+    """What only the other results say, and whether some of their data has no room."""
+    fields: Object = {}
+    clashes = False
+    for other in others:
+        for key, value in other.items():
+            held = fields.get(key, own.get(key))
+            if key == content_key or value is None or value == held:
+                continue
+            if (key, value) in _FAILURES or (held is None and key not in ("id", "status")):
+                fields[key] = value
+            elif value and isinstance(value, dict | list):
+                clashes = True
+    return fields, clashes

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from transcript_rules.dialects.responses import CALL_IDS, Responses
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import ERROR, LOSSLESS, WARNING
 from transcript_rules.ids import ids_in_use, new_id
@@ -49,7 +50,7 @@ def calls_and_their_results(outline: Outline) -> Iterator[Fault]:
         rename = Fix("rename", LOSSLESS, outline.rename(call, _better_id(call, form, taken)))
         severity = WARNING if type(id) is str and form.legal.fullmatch(id) else ERROR
         if severity is WARNING:
-            message = "The id of this call is longer than some endpoints take."
+            message = "The id of this call is one that some endpoints refuse."
         else:
             message = (
                 f"The id of this call is not {form.description}." if id else "This call has no id."
@@ -64,6 +65,13 @@ def _better_id(call: Call, form: IdForm, taken: set[str | None]) -> str:
     if type(given) is str and form.legal.fullmatch(given):
         return given
     return new_id(form, call.id or str(call.order), taken)
+
+
+@RULE.check(Responses, "orphans")
+def outputs_of_stored_calls(outline: Responses) -> Iterator[Fault]:
+    for result in outline.orphans if outline.hidden_state else ():
+        if result.id and not CALL_IDS.legal.fullmatch(result.id):
+            yield RULE.fault(result.path, f"The id of this result is not {CALL_IDS.description}.")
 
 
 @RULE.check(Outline, "unsure")

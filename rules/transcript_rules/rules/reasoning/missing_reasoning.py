@@ -104,7 +104,8 @@ def _has_ordinary_input(turn: Turn) -> bool:
 @RULE.check(ClaudeOutline, "calls")
 def tool_loop(outline: ClaudeOutline) -> Iterator[Fault]:
     is_enabled = dig(outline.thinking_settings(), "type") == "enabled"
-    if not is_enabled or not outline.claude or outline.turns[-1].is_reply:
+    last = outline.turns[-1]
+    if not is_enabled or not outline.claude or (last.is_reply and not last.step):
         return
     opening = None
     for turn in reversed(outline.turns):

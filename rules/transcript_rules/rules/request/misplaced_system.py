@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from transcript_rules.dialects.anthropic import Anthropic
+from transcript_rules.dialects.anthropic_spelling import is_blank
 from transcript_rules.dialects.chat import OpenAIChat
 from transcript_rules.edits import Move, Place, Remove, Set
 from transcript_rules.faults import Fault, Fix
@@ -56,6 +57,8 @@ def anthropic(outline: Anthropic) -> Iterator[Fault]:
     if leading:
         prompts = [outline.request.get("system"), *(messages[i].get("content") for i in leading)]
         prompt = join_contents([prompt for prompt in prompts if prompt], outline.text_block)
+        if isinstance(prompt, list):
+            prompt = [block for block in prompt if not is_blank(block)]
         removals = [Remove((outline.key, index)) for index in leading]
         join = Fix("move", LOSSLESS, [*removals, Set(("system",), prompt)] if prompt else removals)
         yield from (RULE.fault((outline.key, index), _MESSAGE, join) for index in leading)

@@ -38,7 +38,7 @@ def check(outline: Anthropic) -> Iterator[Fault]:
     coded = {call.step for call in outline.programmatic if not call.doom}
     following = dict(zip(outline.turns, outline.turns[1:], strict=False))
     for reply in outline.replies:
-        busy = _busy_turns(outline, reply)
+        busy = _busy_turns(reply)
         waiting: list[Turn] = []
         for turn in reply.turns:
             if turn.is_reply:
@@ -51,8 +51,7 @@ def check(outline: Anthropic) -> Iterator[Fault]:
         if not waiting:
             continue
         last = reply.turns[-1]
-        unfinished = outline.open_server_calls(reply) if outline.is_open(reply) else []
-        if unfinished:
+        if unfinished := outline.open_server_calls(reply):
             yield from _drops(outline, waiting, unfinished)
         elif last.is_reply and (last in following or not last.step):
             yield from _moves(waiting, outline.new_message(last.last + 1))
@@ -60,13 +59,10 @@ def check(outline: Anthropic) -> Iterator[Fault]:
             yield from (_fault(turn, None) for turn in waiting)
 
 
-def _busy_turns(outline: Anthropic, reply: Reply) -> set[Turn]:
-    """The user turns during which a server call waits for a result that comes, or still may."""
+def _busy_turns(reply: Reply) -> set[Turn]:
+    """The user turns during which a server call waits for its result."""
     calls = reply.server_step.calls if reply.server_step else []
-    is_open = outline.is_open(reply)
-    live = [
-        c for c in calls if not c.doom and (c.results[0].step is c.step if c.results else is_open)
-    ]
+    live = [c for c in calls if not c.doom and (not c.results or c.results[0].step is c.step)]
     opens = {call.path for call in live}
     closes = {call.results[0].path for call in live if call.results}
     busy, count = set(), 0

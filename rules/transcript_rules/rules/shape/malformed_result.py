@@ -40,6 +40,7 @@ _CHAT_MEDIA = ("image_url", "input_audio", "file")
 _RESPONSES_PARTS = ("input_", "output_text", "text", "encrypted_content")
 _ANTHROPIC_MEDIA = ("image", "document", "search_result")
 _ANTHROPIC_BLOCKS = ("text", "tool_reference", *_ANTHROPIC_MEDIA)
+_BEDROCK_BLOCKS = {"text", "json", "image", "document", "video", "searchResult"}
 
 
 def _fault(result: Result, what: str, edits: list[Edit] | None, strategy: str = "respell") -> Fault:
@@ -134,7 +135,9 @@ def gemini(outline: Gemini) -> Iterator[Fault]:
 def bedrock(outline: Bedrock) -> Iterator[Fault]:
     for result in outline.results:
         content = result.value.get("content")
-        if not isinstance(content, list):
+        if isinstance(content, dict) and not (len(content) == 1 and {*content} <= _BEDROCK_BLOCKS):
+            yield _rewritten(outline, result, [_as_block({"json": content})])
+        elif not isinstance(content, list):
             yield _rewritten(outline, result, [] if content is None else [_as_block(content)])
         elif any(_as_block(block) is not block for block in content):
             yield _rewritten(outline, result, [_as_block(block) for block in content])
