@@ -27,11 +27,15 @@ class Repeats:
         # With no name, SQLite keeps a few pages in memory and the rest in a temporary file.
         self._index = sqlite3.connect("")
         self._index.execute(_SCHEMA)
+        self._has_replies = False
 
     def close(self) -> None:
         self._index.close()
 
     def add(self, record: Record) -> None:
+        self._has_replies |= isinstance(record.history, ExchangeHistory) and bool(
+            record.history.response
+        )
         if keys := self._keys(record):
             try:
                 self._index.executemany(
@@ -41,8 +45,11 @@ class Repeats:
                 raise JobError(f"the temporary folder cannot hold an index: {error}") from None
 
     def superseder(self, record: Record) -> int | None:
-        """The position of the record that is written in this one's place."""
-        keys = self._keys(record)
+        """The position of the record that is written in this one's place.
+
+        A file with no reply is a set of requests, each of which is wanted for itself.
+        """
+        keys = self._keys(record) if self._has_replies else None
         found = keys and self._index.execute(_FIND, (keys.own[0], keys.own[-1])).fetchone()
         return found[0] if found and found[0] != record.position else None
 

@@ -59,6 +59,24 @@ def test_retries_give_way_and_other_answers_stay(tmp_path, out):
     assert references(out)[3:] == [[assistant("Two.")], [assistant("Two.")], None]
 
 
+def test_a_file_of_requests_alone_keeps_them_all(tmp_path, out):
+    log = [{"url": "/v1/chat/completions", "request": x["request"]} for x in growing(talk("Oslo?"))]
+    export(write(tmp_path / "log.jsonl", *log), out)
+    assert written(out) == [line["request"] for line in log]
+
+
+def test_what_only_the_logs_host_takes_is_mended_unless_it_is_the_target(tmp_path, out):
+    messages = [user("Hi."), assistant("Yes?") | {"tool_calls": []}, user("So.")]
+    line = exchange(messages, assistant("Bye.")) | {
+        "url": "https://api.mistral.ai/v1/chat/completions"
+    }
+    log = write(tmp_path / "log.jsonl", line)
+    export(log, out)
+    assert written(out)[0]["messages"][1] == assistant("Yes?")
+    export(log, out, target="mistral")
+    assert written(out)[0]["messages"] == messages
+
+
 def test_an_agent_may_change_its_tools_on_the_way(tmp_path, out):
     log = growing(talk("Oslo?"))
     log[-1]["request"]["tools"] = [{"type": "function", "function": {"name": "weather"}}]

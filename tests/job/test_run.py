@@ -6,10 +6,11 @@ import polars as pl
 import pytest
 
 import repair
-from repair.formats.base import Format, Span
+from repair.formats.base import Span
 from repair.formats.jsonl import count_lines, read_lines
 from repair.formats.source import Source
 from repair.job import plan
+from repair.job.products import Lines
 from repair.storage import InputFile
 from tests.job.logs import broken, contents, counts, entries, lines, mixed, rows, sound, write
 from transcript_rules import engine, layouts
@@ -128,6 +129,6 @@ def test_a_bug_costs_one_record(tmp_path, out, monkeypatch, module, function, st
 
 
 def test_a_clean_record_that_cannot_be_written_is_not_lost(tmp_path, out, monkeypatch):
-    monkeypatch.setattr(Format, "as_row", lambda *_: 1 / 0)
+    monkeypatch.setattr(Lines, "text", lambda *_: 1 / 0)
     summary = repair.run(write(tmp_path / "a.jsonl", sound()), out=out, format="jsonl")
     assert counts(summary) == {"flagged": 1} and entries(out, "quarantine")[0]["record"] == sound()

@@ -143,7 +143,9 @@ class _Export:
         source, context = _source(history, destination), history.context
         self.root = pointer(history.path_in_record((history.dialects[0].key,)))
         self.converts = source != destination.dialect
-        self.target = policy.target or (None if self.converts else context.target)
+        # An export does not say which host it came from, so the target's rules are the user's.
+        stays = not self.converts and not destination.model
+        host = policy.target or (context.target if stays else None)
         if self.converts:
             context = replace(context, moot=context.moot | _LEFT_BEHIND, sending=False)
         draft = _Draft(history, context)
@@ -162,7 +164,7 @@ class _Export:
             repaired.record,
             source,
             destination.dialect,
-            target=self.target,
+            target=host,
             model=destination.model or known,
             max_tokens=destination.max_tokens,
         )
@@ -192,7 +194,7 @@ class _Export:
 
     def _mend(self, request: Object, outcome: Outcome, *, sending: bool) -> Object:
         """Repair under the target's rules, and note on the outcome what that took."""
-        context = Context(target=self.target, sending=sending)
+        context = Context(sending=sending)
         history = History(request, request, (DIALECTS[self.destination.dialect],), context)
         mended = engine.fix(history, self.policy)
         # These paths lead into the new request, which the user's file does not hold.
