@@ -20,17 +20,6 @@ _STATUSES = ("clean", "repaired", "repairable", "flagged", "unreadable")
 _SEVERITIES = ("error", "warning", "note")
 _OF_READING = ("dialect", "target", "path", "ignore", "strategy", "max_record_size", "config")
 _OF_THE_JOB = (*_OF_READING, "exclude")
-_LEFT_OUT = {
-    "needs-model": "with no model for this provider. Pass --model",
-    "needs-max-tokens": "with no token limit. Pass --max-tokens",
-    "needs-model-and-max-tokens": "with no model or token limit. Pass --model and --max-tokens",
-    "invented": "with invented content. To write them, pass --keep-invented",
-    "superseded": "that a longer exchange of the same conversation repeats",
-    "joined": "of a batch's output, written with their requests",
-    "no-reply": "with no reply",
-    "flagged": "flagged for the reasons in quarantine/",
-    "unreadable": "that could not be read",
-}
 
 
 def describe(finished: Finished, inputs: tuple[str, ...], given: dict[str, Any]) -> Iterator[str]:
@@ -115,9 +104,8 @@ def _exported(summary: Summary) -> Iterator[str]:
     files = f" in {counted(len(names), 'batch file')}" if (names := exported.batch_files) else ""
     records, lines = counted(exported.records, "record"), counted(exported.lines, "line")
     yield f"Exported: {records}, as {lines}{files}."
-    for cause, words in _LEFT_OUT.items():
-        if count := exported.left_out.get(cause):
-            yield f"Left out: {counted(count, 'record')} {words}."
+    for count, words in exported.causes():
+        yield f"Left out: {counted(count, 'record')} {words}."
 
 
 def _against_baseline(summary: Summary) -> Iterator[str]:

@@ -246,5 +246,11 @@ class Span(msgspec.Struct, frozen=True):
     end: int | None = None
     lines_before: int = 0
 
+    def halves(self) -> tuple[Span, Span]:
+        """Two ranges that cover this one, which must have an end."""
+        assert self.end is not None
+        middle = (self.start + self.end) // 2
+        return Span(self.start, middle), Span(middle, self.end)
+
 
 WHOLE = Span()

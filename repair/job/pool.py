@@ -48,7 +48,7 @@ class Pool(Executor):
                 end.close()
 
     def run(self, tasks: Sequence[Task], meanwhile: Idle = None) -> list[Any]:
-        if len(tasks) < 2:
+        if not tasks or (len(tasks) == 1 and self._pool is None):
             return super().run(tasks)
         from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, wait
 

@@ -209,25 +209,30 @@ def _execute(
     cuts = [(batch, plan.spans(batch, executor.workers, bar.total)) for batch in batches]
     whole = [batch for batch, spans in cuts if not spans]
     shared = [(batch, spans) for batch, spans in cuts if spans]
-    counting = [(batch.files[0], span) for batch, spans in shared for span in spans[:-1]]
-    counts = iter(executor.run([(partial(tasks.lines_in, *each), 0) for each in counting]))
+    # In halves, so that two workers share the counting of the one span before the last.
+    counting = [
+        (partial(tasks.lines_in, batch.files[0], part), 0)
+        for batch, spans in shared
+        for span in spans[:-1]
+        for part in span.halves()
+    ]
+    counts = iter(executor.run(counting))
     work: list[Task] = [(partial(tasks.run_batch, batch, options), batch.size) for batch in whole]
     for batch, spans in shared:
-        lines_before = accumulate([next(counts) for _ in spans[:-1]], initial=0)
+        lines_before = accumulate([next(counts) + next(counts) for _ in spans[:-1]], initial=0)
         for span, lines in zip(spans, lines_before, strict=True):
             call = partial(tasks.run_span, batch, Span(span.start, span.end, lines), options)
             work.append((call, (span.end or batch.size) - span.start))
-    # A lone join runs in this process, while every worker is idle.
-    prepare = (
-        partial(import_module, "pyarrow.parquet") if len(shared) == 1 and options.out else None
-    )
-    results = iter(executor.run(work, prepare))
+    results = iter(executor.run(work))
     inputs = [next(results) for _ in whole]
     joins: list[Task] = [
         (partial(tasks.join_spans, batch, [next(results) for _ in spans], options), 0)
         for batch, spans in shared
     ]
-    return {done.name: done for group in (*inputs, *executor.run(joins)) for done in group}
+    # Most workers are idle during the joins, which leaves a core for the report's slow imports.
+    has_report = options.out and not options.no_report
+    prepare = partial(import_module, "repair.report.page") if joins and has_report else None
+    return {done.name: done for group in (*inputs, *executor.run(joins, prepare)) for done in group}
 
 
 def _finished(plan: Plan, options: Options, done: dict[str, Done], files: Files) -> Finished:

@@ -100,6 +100,19 @@ class Comparison(Change, frozen=True):
     rules: dict[str, Change]
 
 
+_LEFT_OUT = {
+    "needs-model": "with no model for this provider. Pass --model",
+    "needs-max-tokens": "with no token limit. Pass --max-tokens",
+    "needs-model-and-max-tokens": "with no model or token limit. Pass --model and --max-tokens",
+    "invented": "with invented content. To write them, pass --keep-invented",
+    "superseded": "that a longer exchange of the same conversation repeats",
+    "joined": "of a batch's output, written with their requests",
+    "no-reply": "with no reply",
+    "flagged": "flagged for the reasons in quarantine/",
+    "unreadable": "that could not be read",
+}
+
+
 class Exported(msgspec.Struct, frozen=True):
     """What `export` wrote. Its records and those left out add up to the records read."""
 
@@ -107,6 +120,10 @@ class Exported(msgspec.Struct, frozen=True):
     lines: int
     left_out: dict[str, int]
     batch_files: list[str]
+
+    def causes(self) -> list[tuple[int, str]]:
+        """For each cause, how many records it left out, and the words that follow that count."""
+        return [(n, words) for cause, words in _LEFT_OUT.items() if (n := self.left_out.get(cause))]
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):

@@ -36,6 +36,7 @@ def test_interleaved_conversations_are_each_written_once(tmp_path, out):
     assert [row["messages"] for row in written(out)] == [talk("Bergen?"), talk("Oslo?")]
     assert [row["superseded_by"] for row in rows(out)] == [5, None, 5, 2, None, 2]
     assert (summary.clean, summary.exported.left_out) == (6, {"superseded": 4})
+    assert "Left out: 4 records that a longer" in (out / "report.html").read_text()
 
 
 def test_each_turn_of_a_log_is_written_once(tmp_path, out):
