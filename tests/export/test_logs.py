@@ -36,7 +36,6 @@ def test_interleaved_conversations_are_each_written_once(tmp_path, out):
     assert [row["messages"] for row in written(out)] == [talk("Bergen?"), talk("Oslo?")]
     assert [row["superseded_by"] for row in rows(out)] == [5, None, 5, 2, None, 2]
     assert (summary.clean, summary.exported.left_out) == (6, {"superseded": 4})
-    assert "Left out: 4 records that a longer" in (out / "report.html").read_text()
 
 
 def test_each_turn_of_a_log_is_written_once(tmp_path, out):
@@ -171,3 +170,9 @@ def test_no_secret_is_exported(tmp_path, out):
     line = exchange([user("Hi.")], assistant("Yes?"), api_key="sk-secret")
     export(write(tmp_path / "log.jsonl", line | {"headers": {"authorization": "sk-secret"}}), out)
     assert written(out) == [{"model": "gpt-4o", "messages": [user("Hi.")]}]
+
+
+def test_the_report_says_what_was_left_out(tmp_path, out):
+    log = write(tmp_path / "log.jsonl", *growing(talk("Oslo?")))
+    export(log, out, shape="training", no_report=False)
+    assert "Left out: 2 records that a longer" in (out / "report.html").read_text()
