@@ -14,13 +14,13 @@ from transcript_rules.strays import match_across_steps
 
 def pair(outline: Outline) -> None:
     """Link the calls and results of an outline, and list those that are not in order."""
-    calls = outline.calls
+    calls, by_order = outline.calls, not outline.names_bind
     for step in outline.steps:
         if not step.results:
             continue
         if len(step.calls) == 1 == len(step.results):
             call, result = step.calls[0], step.results[0]
-            if call.id == result.id and call.id and call.kind == result.kind:
+            if call.id == result.id and call.kind == result.kind and (call.id or by_order):
                 call.results.append(result)
                 result.call = call
                 continue
@@ -48,6 +48,10 @@ def pair(outline: Outline) -> None:
 
 
 def _match_in_step(outline: Outline, step: Step) -> None:
+    if _is_in_order(step):
+        for call, result in zip(step.calls, step.results, strict=True):
+            call.take(result)
+        return
     copies = _surplus_copies(step) if len(step.results) > len(step.calls) > 1 else {}
     results = [r for r in step.results if r not in copies] if copies else step.results
     _match_by_id(step, results)
@@ -56,6 +60,21 @@ def _match_in_step(outline: Outline, step: Step) -> None:
         if original.call:
             original.call.take(copy)
             outline.repeats.append(copy)
+
+
+def _is_in_order(step: Step) -> bool:
+    """The common case: the results repeat their calls' distinct ids, or else names, in order."""
+    if len(step.calls) != len(step.results):
+        return False
+    ids = set()
+    for call, result in zip(step.calls, step.results, strict=True):
+        if call.id != result.id or call.kind != result.kind or call.id in ids:
+            return False
+        if call.id:
+            ids.add(call.id)
+        elif not call.name or call.name != result.name:
+            return False
+    return True
 
 
 def _surplus_copies(step: Step) -> dict[Result, Result]:

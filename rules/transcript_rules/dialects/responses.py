@@ -7,8 +7,6 @@ from bisect import bisect_left
 from functools import cached_property
 from typing import Literal
 
-import msgspec
-
 from transcript_rules.dialects.responses_items import (
     CALL_TYPES,
     CLIENT_BY_REQUEST,
@@ -16,6 +14,7 @@ from transcript_rules.dialects.responses_items import (
     OUTPUT_TYPES,
     TEXT_OUTPUTS,
 )
+from transcript_rules.dialects.responses_runs import Item, Run, detach_item, detach_run, needs_id
 from transcript_rules.edits import Place, Remove, Set
 from transcript_rules.faults import Fix
 from transcript_rules.findings import ERROR, LOSSLESS, REMOVES, WARNING, Severity
@@ -26,18 +25,6 @@ MESSAGE, REASONING, REFERENCE = "message", "reasoning", "item_reference"
 FAKE_ID = "__fake_id__"
 CALL_IDS = IdForm(re.compile(r"(?s).{1,64}"), "1 to 64 characters")
 _OWN_PARTS = ("input_text", "output_text", "input_image", "input_file")
-
-
-class Item(msgspec.Struct, eq=False):
-    path: Path
-    type: str
-    value: Object
-    id: Json
-    call: Call | None = None
-
-
-Run = list[Item]
-"""Consecutive items that the model or the server made."""
 
 
 class Responses(Outline):
@@ -318,7 +305,8 @@ class Responses(Outline):
         if run[at].id is not None and needs_id(run[at]):
             return Fix("drop", REMOVES, self.detach(run).edits)
         # The run's other calls may stay, so only the reasoning that led to this one is detached.
-        led = self.detach_item(run[at - 1]).edits if at and run[at - 1].id is not None else ()
+        reasoning = run[at - 1] if at else None
+        led = detach_item(reasoning, self.target).edits if reasoning and reasoning.id else ()
         return Fix("drop", REMOVES, [Remove(call.path), *led])
 
     @cached_property
@@ -326,30 +314,7 @@ class Responses(Outline):
         return {}
 
     def detach(self, run: Run) -> Fix:
-        """Make a run's items count as new, by taking their ids from all of them at once."""
+        """One fix for each run, however many faults ask for it."""
         if run[0] not in self._detached:
-            fixes = [self.detach_item(item) for item in run if item.id is not None]
-            loses = any(fix.effect is REMOVES for fix in fixes)
-            edits = list(dict.fromkeys(edit for fix in fixes for edit in fix.edits))
-            self._detached[run[0]] = Fix("detach", REMOVES if loses else LOSSLESS, edits)
+            self._detached[run[0]] = detach_run(run, self.target)
         return self._detached[run[0]]
-
-    def detach_item(self, item: Item) -> Fix:
-        """Remove an item's id, or the item itself if it cannot stand without one."""
-        if item.type == REASONING:
-            holds_more = any(map(item.value.get, ("summary", "content", "encrypted_content")))
-            if not holds_more or self.target == "azure":
-                return Fix("detach", REMOVES if holds_more else LOSSLESS, [Remove(item.path)])
-        elif item.type in (REFERENCE, "compaction"):
-            return Fix("detach", LOSSLESS, [])
-        elif needs_id(item):
-            outputs = item.call.results if item.call else []
-            return Fix("detach", REMOVES, [Remove(item.path), *(Remove(r.path) for r in outputs)])
-        return Fix("detach", LOSSLESS, [Remove((*item.path, "id"))])
-
-
-def needs_id(item: Item) -> bool:
-    if item.type in CALL_TYPES:
-        return not CALL_TYPES[item.type].id_optional
-    optional = item.type in (MESSAGE, REASONING) or item.type in OUTPUT_TYPES
-    return not optional or item.type == "program_output"

@@ -5,7 +5,8 @@ from itertools import takewhile
 
 from transcript_rules.dialects.anthropic import Anthropic
 from transcript_rules.dialects.blocks import THOUGHTS, ClaudeOutline
-from transcript_rules.dialects.responses import REASONING, Item, Responses
+from transcript_rules.dialects.responses import REASONING, Responses
+from transcript_rules.dialects.responses_runs import Item, detach_item
 from transcript_rules.faults import Fault
 from transcript_rules.findings import WARNING
 from transcript_rules.rules import examples as ex
@@ -40,7 +41,7 @@ def without_follower(outline: Responses) -> Iterator[Fault]:
             if item.type != REASONING:
                 follower = item
             elif item.id is not None and (why := _what_is_wrong(outline, item, follower)):
-                yield RULE.fault(item.path, why, outline.detach_item(item))
+                yield RULE.fault(item.path, why, detach_item(item, outline.target))
 
 
 def _what_is_wrong(outline: Responses, reasoning: Item, follower: Item | None) -> str | None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from transcript_rules.dialects.responses import FAKE_ID, REFERENCE, Item, Responses, needs_id
+from transcript_rules.dialects.responses import FAKE_ID, REFERENCE, Responses
+from transcript_rules.dialects.responses_runs import Item, needs_id
 from transcript_rules.edits import Remove
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import LOSSLESS
