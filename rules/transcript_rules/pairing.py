@@ -194,11 +194,18 @@ def _match_last_candidates(loose: list[Result]) -> None:
 
 
 def _find_twins(outline: Outline) -> None:
-    holders: dict[tuple[str, str | None], Call] = {}
+    latest: dict[tuple[str, str | None], Call] = {}
+    never_ended: dict[tuple[str, str | None], Call] = {}
     for call in outline.calls:
-        if call.id and not (call.doom and not call.results):
-            call.twin = holders.get((call.kind, call.id))
-            if call.twin:
-                outline.twins.append(call)
-            if not call.twin or call.twin.step is not call.step:
-                holders[call.kind, call.id] = call
+        if not call.id or (call.doom and not call.results):
+            continue
+        key = (call.kind, call.id)
+        twin = latest.get(key)
+        if twin is None or twin.step is not call.step:
+            # A call that never ends clashes with every later one, not only with the next.
+            twin, latest[key] = never_ended.get(key, twin), call
+            if not call.ended:
+                never_ended.setdefault(key, call)
+        if twin:
+            call.twin = twin
+            outline.twins.append(call)

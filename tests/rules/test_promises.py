@@ -104,3 +104,12 @@ def test_odd_values_and_unknown_keys_survive_a_repair():
     assert json.dumps([result.record["odd"], result.record["messages"][0]]) == json.dumps(
         [odd, reply | odd]
     )
+
+
+def test_a_gap_under_one_constant_id_is_repaired_however_long_the_history():
+    ask = {"role": "user", "content": "Go on."}
+    steps = [histories.anthropic(f"s{n}", [("same", "look", {}, f"OUT_{n}_")]) for n in range(150)]
+    record = {"messages": [ask, steps[0][0], ask, *(m for step in steps[1:] for m in step)]}
+    result = assert_accounted_for(record, "anthropic")
+    assert result.status == "repaired"
+    assert words(result.record, "OUT") == words(record, "OUT")

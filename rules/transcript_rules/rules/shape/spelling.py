@@ -34,6 +34,7 @@ INVALID_ROLE = Rule(
     provider_errors=(
         "messages: Unexpected role",
         "unknown variant `developer`",
+        "'messages[N].role' does not support",
         "Role 'function' is not supported",
         "Please use a valid role: user, model",
     ),
