@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from repair.formats.base import Reading
@@ -13,6 +13,7 @@ from transcript_rules import engine, layouts
 from transcript_rules.findings import Finding, Status
 from transcript_rules.history import History, NoHistory
 from transcript_rules.outcome import Outcome
+from transcript_rules.policy import unknown_name
 from transcript_rules.values import Json
 
 if TYPE_CHECKING:
@@ -76,6 +77,9 @@ def convert(
     """
     from transcript_rules.convert.pipeline import Destination, convert_history
 
+    if max_tokens is not None and max_tokens < 1:
+        raise ValueError("max_tokens must be 1 or more")
+    _refuse_unknown(options, make_reading)
     reading, destination = make_reading(**options), Destination(to, model, max_tokens)
     try:
         return convert_history(_locate(record, reading), destination, reading.policy)
@@ -90,7 +94,15 @@ def fix_frame(frame: pl.DataFrame, column: str, **options: Any) -> pl.DataFrame:
     """
     from repair.frames import fix_column
 
+    _refuse_unknown(options, make_reading)
     return fix_column(frame, column, _of_one_record(make_reading(**options)))
+
+
+def _refuse_unknown(options: Iterable[str], *takers: Callable[..., object]) -> None:
+    known = [name for taker in takers for name in taker.__kwdefaults__ or ()]
+    for name in options:
+        if name not in known:
+            raise unknown_name("option", name, known)
 
 
 def _of_one_record(reading: Reading) -> Reading:
@@ -120,5 +132,6 @@ def run(
 
     settings = with_config("fix", {"out": out, **options}, config)
     settings.pop("as_json", None)
+    _refuse_unknown(settings, make_options, make_reading)
     arguments = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     return run_job(arguments, make_options("fix", **settings)).summary

@@ -19,6 +19,8 @@ _ADDED: dict[str, Any] = {"status": pl.String, "rules": pl.List(pl.String), "rea
 
 
 def fix_column(frame: pl.DataFrame, column: str, reading: Reading) -> pl.DataFrame:
+    if not isinstance(frame, pl.DataFrame):
+        raise TypeError("fix_frame takes a polars DataFrame: collect a lazy frame first")
     if column not in frame.columns:
         raise ValueError(f"the frame has no column {column!r}: it has {', '.join(frame.columns)}")
     dtype, cells = frame.schema[column], frame[column].to_list()

@@ -225,14 +225,16 @@ class Format:
 
     def redacted(self, value: Json) -> Json:
         """A view without its secrets, such as headers, for `quarantine/` and the terminal."""
-        return value
+        from repair.formats.secrets import has_headers, without_secrets  # Slow to compile.
+
+        return without_secrets(value) if has_headers(value) else value
 
     def as_row(self, record: Record, value: Json) -> Json:
         """The view, repaired or not, as `--format jsonl` and `--format parquet` write it.
 
         The row must be valid input by itself. Return `value` itself to have clean bytes copied.
         """
-        return self.redacted(value)
+        return value
 
     def encode(self, value: Json) -> bytes:
         """JSON text for a view, or for a patch to one."""

@@ -54,7 +54,7 @@ def find(
 
 
 def _no_array(key: str | int) -> Damaged:
-    return Damaged(f"there is no array at `{key}`, where --path expects one")
+    return Damaged(f"there is no array at `{key}`, where the records should be")
 
 
 class JsonDocument(Format):

@@ -65,3 +65,24 @@ def test_fix_frame_takes_objects_and_empty_frames_and_names_a_missing_column():
     assert repair.fix_frame(frame.clear(), "chat").shape == (0, 4)
     with pytest.raises(ValueError, match="no column 'messages'"):
         repair.fix_frame(frame, "messages")
+
+
+def test_a_misspelt_keyword_is_refused_with_the_nearest_name(tmp_path):
+    frame = pl.DataFrame({"record": [json.dumps(sound())]})
+    for call in (
+        lambda **options: repair.convert(sound(), to="gemini", **options),
+        lambda **options: repair.fix_frame(frame, "record", **options),
+        lambda **options: repair.run(tmp_path, out=tmp_path / "out", **options),
+    ):
+        with pytest.raises(ValueError, match="Did you mean 'lossless'"):
+            call(losless=True)
+
+
+def test_convert_refuses_a_token_limit_that_no_provider_takes():
+    with pytest.raises(ValueError, match="1 or more"):
+        repair.convert(sound(), to="anthropic", max_tokens=0)
+
+
+def test_fix_frame_says_to_collect_a_lazy_frame():
+    with pytest.raises(TypeError, match="collect"):
+        repair.fix_frame(pl.LazyFrame({"record": ["[]"]}), "record")

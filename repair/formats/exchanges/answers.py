@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import msgspec
 
-from repair.formats.exchanges.secrets import without_secrets
 from repair.formats.exchanges.shapes import Exchange, opened
+from repair.formats.secrets import without_secrets
 from transcript_rules.findings import WARNING, Finding
 from transcript_rules.streams import assemble, response_dialect
 from transcript_rules.streams.framing import events_of

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from repair.formats.exchanges.answers import Answer
-from repair.formats.exchanges.secrets import without_secrets
 from repair.formats.exchanges.shapes import opened
+from repair.formats.secrets import without_secrets
 from transcript_rules.dialects import DIALECTS
 from transcript_rules.exchanges.replies import reply_messages
 from transcript_rules.history import Context, History, Origin, Refused

@@ -12,9 +12,9 @@ from repair.formats.base import Format, Piece, Record, Skipped, Unreadable
 from repair.formats.document import JsonDocument
 from repair.formats.exchanges.history import ExchangeHistory
 from repair.formats.exchanges.reader import ExchangeReader
-from repair.formats.exchanges.secrets import without_secrets
 from repair.formats.exchanges.shapes import Exchange, exchange_in_log
 from repair.formats.jsonl import JsonLines
+from repair.formats.secrets import without_secrets
 from transcript_rules import engine, layouts
 from transcript_rules.findings import ERROR, WARNING, Status
 from transcript_rules.history import NoHistory
@@ -103,6 +103,9 @@ class ExchangeLog(Format):
 
     def redacted(self, value: Json) -> Json:
         return without_secrets(value)
+
+    def as_row(self, record: Record, value: Json) -> Json:
+        return self.redacted(value)
 
 
 def _unjudged(history: ExchangeHistory) -> Outcome:

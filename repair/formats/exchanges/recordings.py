@@ -16,10 +16,10 @@ from repair.formats.base import Piece, Record, Skipped, Unreadable, Verdict
 from repair.formats.document import find
 from repair.formats.exchanges.bodies import body_of
 from repair.formats.exchanges.logs import ExchangeLog
-from repair.formats.exchanges.secrets import without_secrets
 from repair.formats.exchanges.shapes import Exchange, betas_in
 from repair.formats.limits import parse, too_large
 from repair.formats.scanner import Scanner
+from repair.formats.secrets import without_secrets
 from transcript_rules.history import Refused
 from transcript_rules.outcome import Outcome
 from transcript_rules.values import Json, Path, dig, dumps, text_of

@@ -11,7 +11,7 @@ import yaml
 import repair
 from repair.formats.base import Reading
 from repair.formats.exchanges.endpoints import endpoint_of
-from repair.formats.exchanges.secrets import without_secrets
+from repair.formats.secrets import without_secrets
 from repair.job.inputs import Listing
 from repair.job.lookup import reread
 from tests.exchanges.traffic import (
@@ -371,3 +371,10 @@ def test_the_samples_are_read_and_their_repairs_hold(tmp_path, out):
     summary = run([samples / "exchanges", samples / "streams"], out, format="jsonl")
     assert summary.repaired and not summary.flagged and not summary.unreadable
     assert counts(run(out / "cleaned", tmp_path / "again")) == {"clean": summary.records}
+
+
+def test_a_har_without_entries_does_not_blame_an_option_that_was_not_given(tmp_path, cli):
+    (tmp_path / "a.har").write_text('{"log": {"entries": null}}')
+    output = cli("check", "a.har").output
+    assert "no array at `entries`" in output
+    assert "--path" not in output

@@ -16,6 +16,7 @@ from repair.errors import Damaged
 from repair.formats.base import Format, Piece, Record, Unreadable, Verdict
 from repair.formats.document import JsonDocument, find
 from repair.formats.scanner import HELD_IN_MEMORY, Scanner
+from repair.formats.secrets import without_secrets
 from repair.formats.sessions.inspect_logs import archive, samples
 from repair.formats.sessions.inspect_logs.model_calls import exchange_findings
 from repair.formats.sessions.session import copy_content
@@ -71,6 +72,13 @@ class InspectLog(Format):
                 start, end = at, scanner.offset
         messages = indented_like(raw[start:end], self.encode(outcome.record["messages"]))
         return raw[:start] + messages + raw[end:]
+
+    def redacted(self, value: Json) -> Json:
+        """A model event holds the raw request and its settings, with any extra headers."""
+        if not isinstance(events := dig(value, "events"), list):
+            return value
+        kept = [without_secrets(e) if dig(e, "event") == "model" else e for e in events]
+        return value | {"events": kept}
 
     def as_row(self, record: Record, value: Json) -> Json:
         assert record.labels

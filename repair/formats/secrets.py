@@ -29,6 +29,14 @@ _CURL_HEADER = re.compile(r"""(?<= )(?:-H|--header) ?(?:'[^']*'|"[^"]*")""")
 _EVENT_LINE = re.compile(r"^(?:data|event):", re.MULTILINE)
 
 
+def has_headers(row: Json) -> bool:
+    """Whether a row is a note of HTTP traffic, whatever else its file holds."""
+    if not isinstance(row, dict):
+        return False
+    parts = (row, *(part for part in row.values() if isinstance(part, dict)))
+    return any(key.lower().endswith("headers") for part in parts for key in part)
+
+
 def without_secrets(value: Json, name: str = "") -> Json:
     """The value itself if it has none, else a copy that shares all that is unchanged."""
     if isinstance(value, str):
