@@ -25,6 +25,7 @@ _IN_TEXT = re.compile(
     r"""[^\s&"'\\]+""",
     re.IGNORECASE,
 )
+_BARE_KEY = re.compile(r"\b(?:sk-|AIza)[\w-]{20,}")
 _CURL_HEADER = re.compile(r"""(?<= )(?:-H|--header) ?(?:'[^']*'|"[^"]*")""")
 _EVENT_LINE = re.compile(r"^(?:data|event):", re.MULTILINE)
 
@@ -66,4 +67,5 @@ def _text_without_secrets(text: str, name: str) -> str:
         cleaned = text[event.start() :] if ":" in above.lstrip(": \r\n") else text
     else:
         cleaned = _IN_TEXT.sub(r"\1[redacted]", _CURL_HEADER.sub("-H [redacted]", text))
+        cleaned = _BARE_KEY.sub("[redacted]", cleaned)
     return text if cleaned == text else cleaned

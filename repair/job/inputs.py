@@ -43,7 +43,7 @@ _SIDECARS = [pattern for entry in FORMATS for pattern in entry.sidecars]
 _ROTATION = re.compile(r"[.-][\d-]+(?=(\.gz|\.zstd?)?$)")
 
 Listed = tuple[str, str, int, str]
-"""A file's name, location, size and stamp."""
+"""A file's name, location, size and stamp. A broken link, or a pipe, has no stamp."""
 
 
 def _matcher(patterns: Iterable[str]) -> Callable[[str], object]:
@@ -74,6 +74,8 @@ class Listing:
     def add(self, argument: str | os.PathLike[str]) -> None:
         given = os.fspath(argument)
         if given == "-":
+            if "stdin.jsonl" in self._named:
+                raise JobError("two inputs are named stdin.jsonl: standard input is read once")
             self._add_piped("stdin.jsonl", sys.stdin.buffer)
             return
         if not given:
@@ -161,7 +163,8 @@ class Listing:
         has_sides = any(name.endswith(_SIDE_FILES) for name in files)
         for name in sorted(files):
             base = name.rpartition("/")[2]
-            if not _is_log(base) or _is_sidecar(base) or self._is_excluded(f"{root}/{name}"):
+            is_log = files[name][3] and _is_log(base) and not _is_sidecar(base)
+            if not is_log or self._is_excluded(f"{root}/{name}"):
                 self.skipped += 1
                 continue
             sides = [side for side in _SIDE_FILES if name + side in files] if has_sides else []
@@ -233,6 +236,8 @@ def _walk(folder: str, prefix: str, above: set[str]) -> Iterator[Listed]:
                 yield _listed(prefix + entry.name, entry.path)
             except FileNotFoundError:  # Rotated away this moment.
                 continue
+        else:
+            yield prefix + entry.name, entry.path, 0, ""
 
 
 def _glob(pattern: str) -> Iterator[Listed]:
@@ -257,3 +262,5 @@ def _glob(pattern: str) -> Iterator[Listed]:
             for side in _SIDE_FILES:
                 if os.path.isfile(path + side):
                     yield _listed(name + side, path + side)
+        else:
+            yield name, path, 0, ""

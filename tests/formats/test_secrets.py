@@ -57,3 +57,12 @@ def test_a_flagged_inspect_sample_loses_the_headers_of_its_model_calls(tmp_path,
     repair.run(write(tmp_path / "log.json", log), out=out, lossless=True)
     [entry] = entries(out, "quarantine")
     assert entry["record"]["events"] == [{"event": "model", "config": {}, "call": {"request": {}}}]
+
+
+def test_a_key_that_an_error_quotes_does_not_reach_the_terminal(tmp_path, cli):
+    said = "No tool output found for function call call_1. Key: sk-proj-" + "private" * 4
+    refusal = {"error": {"message": said}}
+    write(tmp_path / "a.jsonl", {"request": sound(), "status": 400, "response": refusal})
+    output = cli("check", "a.jsonl").output
+    assert "No tool output found" in output
+    assert "private" not in output

@@ -87,3 +87,16 @@ def test_odd_file_names_are_read(tmp_path, out):
     logs = [write(tmp_path / "logs" / name, sound(), b"?\n") for name in names]
     assert repair.run(logs, out=out).clean == 3
     assert len(os.listdir(out / "quarantine")) == 3
+
+
+@pytest.mark.parametrize("pattern", ["", "*.jsonl"])
+def test_a_broken_link_is_counted(tmp_path, out, pattern):
+    folder = write(tmp_path / "linked/a.jsonl", sound()).parent
+    (folder / "b.jsonl").symlink_to(tmp_path / "unmounted.jsonl")
+    files = repair.run(folder / pattern, out=out).files
+    assert (files.read, files.skipped) == (1, 1)
+
+
+def test_standard_input_cannot_be_named_twice(cli):
+    result = cli("check", "-", "-", input="")
+    assert (result.exit_code, "read once" in result.output) == (2, True)
