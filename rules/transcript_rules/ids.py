@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import re
 
-from transcript_rules.outline import IdForm, Outline
+from transcript_rules.outline import Outline
+from transcript_rules.parts import IdForm
 
 PLAIN_IDS = IdForm(re.compile(r"(?s).+"), "some text")
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
 
-from transcript_rules.outline import Call, Outline, Result, Step
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Call, Result, Step
 from transcript_rules.strays import match_across_steps
 
 

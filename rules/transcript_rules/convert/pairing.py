@@ -18,7 +18,7 @@ from transcript_rules.convert.neutral import (
 from transcript_rules.convert.schemas import decoded
 from transcript_rules.findings import INVENTS, LOSSLESS
 from transcript_rules.ids import new_id
-from transcript_rules.outline import IdForm
+from transcript_rules.parts import IdForm
 from transcript_rules.values import MARKER, to_text
 
 _TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")

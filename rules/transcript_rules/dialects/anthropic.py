@@ -21,7 +21,8 @@ from transcript_rules.dialects.blocks import (
 from transcript_rules.edits import Edit, Move, Place, Set, after
 from transcript_rules.faults import Fix
 from transcript_rules.findings import ERROR, Severity
-from transcript_rules.outline import NO_RESULT, Call, IdForm, Result, Step
+from transcript_rules.outline import NO_RESULT
+from transcript_rules.parts import Call, IdForm, Result, Step
 from transcript_rules.values import Json, Object, Path, dig, list_of, text_of
 
 SERVER, SERVER_RESULT = "server", "server result"

@@ -20,7 +20,8 @@ from transcript_rules.dialects.chat import SHORT_TOOL_NAMES
 from transcript_rules.edits import Remove, Set
 from transcript_rules.faults import Fix
 from transcript_rules.findings import ERROR, LOSSLESS, WARNING, Severity
-from transcript_rules.outline import NO_RESULT, Call, IdForm, Result
+from transcript_rules.outline import NO_RESULT
+from transcript_rules.parts import Call, IdForm, Result
 from transcript_rules.values import Json, Object, Path, dig, list_of, text_of
 
 SERVER = "server"

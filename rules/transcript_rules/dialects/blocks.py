@@ -10,7 +10,8 @@ import msgspec
 
 from transcript_rules.edits import Edit, Insert, Move, Place, Remove, Wrapper
 from transcript_rules.findings import Severity
-from transcript_rules.outline import Call, Outline, Result, Step
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Call, Result, Step
 from transcript_rules.values import Json, Object, Path, dig
 
 # The kinds of block that rules know. Any other block keeps its own type as its kind.

@@ -12,7 +12,8 @@ from transcript_rules.edits import Edit, Place, Remove, Set
 from transcript_rules.faults import Fix
 from transcript_rules.findings import ERROR, LOSSLESS, WARNING, Severity
 from transcript_rules.ids import ids_in_use, new_id
-from transcript_rules.outline import NO_RESULT, Call, IdForm, Result, Step
+from transcript_rules.outline import NO_RESULT
+from transcript_rules.parts import Call, IdForm, Result, Step
 from transcript_rules.values import Json, Object, Path, dig, list_of
 
 LEGACY = "function_call"

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from transcript_rules.outline import Outline, Step
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Step
 from transcript_rules.values import Json, Object
 
 

@@ -12,7 +12,8 @@ from transcript_rules.dialects.flat import first_of
 from transcript_rules.edits import Place, Remove, Set
 from transcript_rules.faults import Fix
 from transcript_rules.findings import ERROR, LOSSLESS, WARNING, Severity
-from transcript_rules.outline import NO_RESULT, Call, Result, Step
+from transcript_rules.outline import NO_RESULT
+from transcript_rules.parts import Call, Result, Step
 from transcript_rules.values import Json, Object, Path, dig
 
 CALL_KEYS = ("functionCall", "function_call")

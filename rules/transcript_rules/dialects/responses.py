@@ -18,7 +18,8 @@ from transcript_rules.dialects.responses_runs import Item, Run, detach_item, det
 from transcript_rules.edits import Place, Remove, Set
 from transcript_rules.faults import Fix
 from transcript_rules.findings import ERROR, LOSSLESS, REMOVES, WARNING, Severity
-from transcript_rules.outline import Call, IdForm, Outline, Result, Step
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Call, IdForm, Result, Step
 from transcript_rules.values import Json, Object, Path, dig, list_of, text_of
 
 MESSAGE, REASONING, REFERENCE = "message", "reasoning", "item_reference"

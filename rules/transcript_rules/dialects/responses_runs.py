@@ -8,7 +8,7 @@ from transcript_rules.dialects.responses_items import CALL_TYPES, OUTPUT_TYPES
 from transcript_rules.edits import Remove
 from transcript_rules.faults import Fix
 from transcript_rules.findings import LOSSLESS, REMOVES
-from transcript_rules.outline import Call
+from transcript_rules.parts import Call
 from transcript_rules.values import Json, Object, Path
 
 

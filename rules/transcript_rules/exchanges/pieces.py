@@ -11,7 +11,8 @@ from transcript_rules.dialects.blocks import TEXT, THOUGHTS, BlockOutline, Claud
 from transcript_rules.dialects.chat import OpenAIChat
 from transcript_rules.dialects.responses import FAKE_ID, MESSAGE, REASONING, REFERENCE, Responses
 from transcript_rules.exchanges.digests import digest
-from transcript_rules.outline import Call, Outline, Result
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Call, Result
 from transcript_rules.values import Json, Path, dig, list_of, parse_object, text_of
 
 CALL, RESULT, THOUGHT = "call", "result", "thought"

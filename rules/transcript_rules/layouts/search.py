@@ -13,7 +13,16 @@ from transcript_rules.outline import Outline
 from transcript_rules.values import Json, Object, Path, dig, loads, pointer, text_of
 
 HISTORY_KEYS = ("messages", "input", "contents", "conversations", "traj", "history", "steps")
-HOLDER_KEYS = ("request", "body", "params", "kwargs", "responses_create_params", "input", "values")
+HOLDERS: tuple[Path, ...] = (
+    ("request",),
+    ("request", "body"),
+    ("body",),
+    ("params",),
+    ("kwargs",),
+    ("responses_create_params",),
+    ("input",),
+    ("values",),
+)
 HALVES: tuple[tuple[Path, Path], ...] = (
     (("prompt",), ("completion",)),
     (("responses_create_params", "input"), ("response", "output")),
@@ -73,6 +82,8 @@ def _search(record: Json, given: type[Outline] | None) -> History:
     if found:
         names = ", ".join(pointer(h.path_in_record((h.dialects[0].key,))) for h in found)
         raise NoHistory(f"It holds several histories ({names}). Choose one with --path.")
+    if _is_message(record):
+        raise NoHistory("It seems to be one message. A record must be a whole conversation.")
     raise NoHistory("It holds no history that we know. If it has one, name it with --path.")
 
 
@@ -84,9 +95,9 @@ def _may_be_messages(values: list[Json]) -> bool:
 def _likely_paths(record: Object, given: type[Outline] | None) -> Iterator[Path]:
     keys = (given.key, *HISTORY_KEYS) if given else HISTORY_KEYS
     yield from ((key,) for key in keys if key in record)
-    for holder in HOLDER_KEYS:
-        if isinstance(inner := record.get(holder), dict):
-            yield from ((holder, key) for key in keys if key in inner)
+    for holder in HOLDERS:
+        if isinstance(inner := dig(record, *holder), dict):
+            yield from ((*holder, key) for key in keys if key in inner)
 
 
 def _try(record: Json, path: Path, given: type[Outline] | None) -> History | None:

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import ERROR, Severity
-from transcript_rules.outline import Call, Outline
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Call
 from transcript_rules.values import Object, Path
 
 FLAG = "flag"

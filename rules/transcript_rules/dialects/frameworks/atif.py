@@ -8,7 +8,8 @@ from transcript_rules.dialects.flat import first_of
 from transcript_rules.edits import Edit, Place, Remove
 from transcript_rules.faults import Fix
 from transcript_rules.findings import ERROR, LOSSLESS, Severity
-from transcript_rules.outline import NO_RESULT, Call, Outline, Result, Step
+from transcript_rules.outline import NO_RESULT, Outline
+from transcript_rules.parts import Call, Result, Step
 from transcript_rules.values import Json, Object, Path, dig, list_of, pointer, text_of
 
 # Calls that end an agent's turn, and get no result.

@@ -9,7 +9,8 @@ from functools import cached_property
 from transcript_rules.dialects.flat import FlatOutline, first_of
 from transcript_rules.edits import Edit, Remove, Set
 from transcript_rules.ids import PLAIN_IDS
-from transcript_rules.outline import NO_RESULT, Call, Result, Step
+from transcript_rules.outline import NO_RESULT
+from transcript_rules.parts import Call, Result, Step
 from transcript_rules.values import Json, Object, Path, dig, list_of, text_of
 
 _TYPES = ("human", "ai", "system", "tool", "AIMessageChunk", "HumanMessageChunk")

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from transcript_rules.dialects.blocks import BlockOutline
 from transcript_rules.dialects.flat import first_of
-from transcript_rules.outline import NO_RESULT, Call, Result
+from transcript_rules.outline import NO_RESULT
+from transcript_rules.parts import Call, Result
 from transcript_rules.values import Json, Object, Path, dig, list_of, text_of
 
 

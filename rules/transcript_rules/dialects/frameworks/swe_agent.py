@@ -5,7 +5,8 @@ from __future__ import annotations
 from transcript_rules.dialects.chat import OpenAIChat
 from transcript_rules.dialects.flat import first_of
 from transcript_rules.edits import Edit, Set
-from transcript_rules.outline import NO_RESULT, Call, Result, Step
+from transcript_rules.outline import NO_RESULT
+from transcript_rules.parts import Call, Result, Step
 from transcript_rules.values import Json, Object, dig, list_of, text_of
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from transcript_rules.dialects.flat import FlatOutline, first_call, first_of
-from transcript_rules.outline import NO_RESULT, Call, Step
+from transcript_rules.outline import NO_RESULT
+from transcript_rules.parts import Call, Step
 from transcript_rules.values import Json, Object, dig
 
 

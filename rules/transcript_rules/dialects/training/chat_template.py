@@ -5,7 +5,8 @@ from __future__ import annotations
 from transcript_rules.dialects.flat import first_call
 from transcript_rules.dialects.training.positional import PositionalOutline, share
 from transcript_rules.findings import WARNING
-from transcript_rules.outline import NO_RESULT, Call, Result, Step
+from transcript_rules.outline import NO_RESULT
+from transcript_rules.parts import Call, Result, Step
 from transcript_rules.values import Json, Object, dig, list_of, loads
 
 RESULT_ROLES = ("tool", "ipython")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from transcript_rules.dialects.flat import FlatOutline
-from transcript_rules.outline import Result, Step
+from transcript_rules.parts import Result, Step
 from transcript_rules.values import dig
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from transcript_rules.dialects.flat import first_of
 from transcript_rules.dialects.training.positional import PositionalOutline
 from transcript_rules.edits import Edit, Set
-from transcript_rules.outline import NO_RESULT, Call, Result, Step
+from transcript_rules.outline import NO_RESULT
+from transcript_rules.parts import Call, Result, Step
 from transcript_rules.values import Json, Object, Path, dig, list_of, loads, text_of
 
 _CALLS = ("function_call", "function-call", "tool_call")

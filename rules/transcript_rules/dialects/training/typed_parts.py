@@ -5,7 +5,8 @@ from __future__ import annotations
 from transcript_rules.dialects.training.positional import PositionalOutline, share
 from transcript_rules.edits import Edit, Set
 from transcript_rules.findings import WARNING
-from transcript_rules.outline import NO_RESULT, Call, Result, Step
+from transcript_rules.outline import NO_RESULT
+from transcript_rules.parts import Call, Result, Step
 from transcript_rules.values import Json, Object, dig, parse_object, text_of
 
 

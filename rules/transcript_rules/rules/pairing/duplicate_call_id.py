@@ -7,7 +7,8 @@ from transcript_rules.edits import Remove
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import LOSSLESS
 from transcript_rules.ids import PLAIN_IDS, ids_in_use, new_id
-from transcript_rules.outline import Call, Outline
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Call
 from transcript_rules.rules.examples import ASK, calls, chat, tool
 from transcript_rules.rules.rule import Rule
 

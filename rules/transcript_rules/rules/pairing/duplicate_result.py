@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from transcript_rules.edits import Edit, Remove, Set
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import ERROR, LOSSLESS, REMOVES, WARNING
-from transcript_rules.outline import Call, Outline, Result
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Call, Result
 from transcript_rules.rules.examples import ASK, calls, chat, tool
 from transcript_rules.rules.rule import Rule
 from transcript_rules.values import Object

@@ -6,7 +6,8 @@ from transcript_rules.dialects.responses import CALL_IDS, Responses
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import ERROR, LOSSLESS, WARNING
 from transcript_rules.ids import ids_in_use, new_id
-from transcript_rules.outline import Call, IdForm, Outline
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Call, IdForm
 from transcript_rules.rules.examples import ASK, calls, chat, tool
 from transcript_rules.rules.rule import Rule
 

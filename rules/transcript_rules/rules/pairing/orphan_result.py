@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from transcript_rules.edits import Set
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import INVENTS, LOSSLESS, REMOVES
-from transcript_rules.outline import Call, Outline, Result, spelt_out
+from transcript_rules.outline import Outline, spelt_out
+from transcript_rules.parts import Call, Result
 from transcript_rules.rules.examples import assistant, chat, tool, user
 from transcript_rules.rules.rule import Rule
 from transcript_rules.values import MARKER

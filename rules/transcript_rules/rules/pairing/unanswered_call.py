@@ -6,7 +6,8 @@ from transcript_rules.dialects.anthropic import Anthropic
 from transcript_rules.edits import Insert, Remove
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import INVENTS, LOSSLESS
-from transcript_rules.outline import Call, Outline
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Call
 from transcript_rules.rules.examples import ASK, calls, chat, user
 from transcript_rules.rules.rule import Rule
 

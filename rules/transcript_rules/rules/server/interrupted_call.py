@@ -7,7 +7,7 @@ from transcript_rules.dialects.blocks import RESULT, Block, Turn
 from transcript_rules.edits import Edit, Move, Place, Remove
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import LOSSLESS, REMOVES
-from transcript_rules.outline import Call
+from transcript_rules.parts import Call
 from transcript_rules.rules import examples as ex
 from transcript_rules.rules.rule import Rule
 

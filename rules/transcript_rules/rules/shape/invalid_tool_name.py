@@ -7,7 +7,8 @@ from transcript_rules.dialects.responses import Responses
 from transcript_rules.edits import Edit, Set
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import LOSSLESS
-from transcript_rules.outline import Call, Outline
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Call
 from transcript_rules.rules import examples as ex
 from transcript_rules.rules.rule import Rule
 from transcript_rules.values import Path, text_of

@@ -6,7 +6,8 @@ from transcript_rules.dialects.bedrock import Bedrock
 from transcript_rules.edits import Set
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import LOSSLESS, WARNING
-from transcript_rules.outline import Call, Outline
+from transcript_rules.outline import Outline
+from transcript_rules.parts import Call
 from transcript_rules.rules import examples as ex
 from transcript_rules.rules.rule import Rule
 from transcript_rules.rules.shape.blank_keys import has_blank_key, without_blank_keys

@@ -11,7 +11,8 @@ from transcript_rules.dialects.responses_items import TEXT_OUTPUTS
 from transcript_rules.edits import Edit, Move, Place, Remove, Set, Wrapper, after
 from transcript_rules.faults import Fault, Fix
 from transcript_rules.findings import LOSSLESS
-from transcript_rules.outline import Outline, Result, spelt_out
+from transcript_rules.outline import Outline, spelt_out
+from transcript_rules.parts import Result
 from transcript_rules.rules import examples as ex
 from transcript_rules.rules.rule import Rule
 from transcript_rules.rules.shape.blank_keys import has_blank_key
