@@ -70,14 +70,14 @@ def headline(bench: Bench) -> Iterator[Race]:
 
 def broken(bench: Bench) -> Iterator[Race]:
     for dialect in (CHAT, ANTHROPIC):
-        yield bench.against_scripts(300, "agent", dialect, 1, PEERS)
+        yield bench.against_scripts(200, "agent", dialect, 1, PEERS)
 
 
 def shapes(bench: Bench) -> Iterator[Race]:
-    yield bench.against_scripts(1000, "agent", CHAT, 0)
-    yield bench.against_scripts(1000, "agent", RESPONSES, 0.1)
+    yield bench.against_scripts(500, "agent", CHAT, 0)
+    yield bench.against_scripts(500, "agent", RESPONSES, 0.1)
     for dialect in data.DIALECTS:
-        yield bench.against_scripts(1000, "coding", dialect, 0.1)
+        yield bench.against_scripts(500, "coding", dialect, 0.1)
 
 
 def formats(bench: Bench) -> Iterator[Race]:
@@ -120,7 +120,7 @@ def growth(bench: Bench) -> Iterator[Race]:
         "calls in a turn": lambda n: (1, 2, 250 * n),
         "faults": lambda n: (200 * n, 2000, 1),
     }.items():
-        copies = max(1, round(5 * bench.scale))
+        copies = max(1, round(10 * bench.scale))
         rows = {n: [row(dialect, *shape(n)) for dialect in data.DIALECTS] * copies for n in (1, 10)}
         files = {f"{n}x": bench.fix(bench.jsonl(iter(r), f"x{n}")) for n, r in rows.items()}
         yield f"Ten times the {what}", bench.race(files)

@@ -179,15 +179,16 @@ class Format:
         policy = self.reading.policy
         screen = self.screen if record.value is UNPARSED and record.history is None else None
         if screen and record.raw and (skimmed := screen.skim(record.raw)):
-            outcome, labels = skimmed
-            record.labels = record.labels or labels
+            outcome = Outcome(Status.CLEAN, UNPARSED, [], dialect=skimmed.dialect)
+            outcome.messages, outcome.calls = skimmed.messages, skimmed.calls
+            record.labels = record.labels or skimmed.labels
         else:
             record.history = record.history or layouts.locate(
                 record.view(), dialect=policy.dialect, path=self.reading.path
             )
             outcome = engine.fix(record.history, policy, screened=screen is not None)
-            if screen and record.raw:
-                screen.learn(record.raw, record.value, outcome)
+            if screen:
+                screen.learn(record.value, outcome)
         return self._with_own_findings(record, outcome) if record.findings else outcome
 
     def _with_own_findings(self, record: Record, outcome: Outcome) -> Outcome:

@@ -9,6 +9,7 @@ from repair.formats.base import UNPARSED, Format, Record, Unreadable, Verdict
 from repair.formats.jsonl import line_ending
 from repair.job.digests import digest_of
 from repair.job.judging import id_of
+from repair.job.sound_lines import SoundLines
 from repair.job.summary import FAULTS_KEPT, Fault, Tally
 from repair.job.tables import ConversationRow, FaultRow, FindingRow, RowSink, as_line
 from transcript_rules.findings import ERROR, WARNING, Status
@@ -38,10 +39,38 @@ class Ledger:
             self._enter_record(piece, outcome)
         elif isinstance(piece, Unreadable):
             self._enter_unreadable(piece)
+        elif isinstance(piece, SoundLines):
+            self._enter_sound(piece)
+            return
         else:
             self.tally.other_traffic += piece.counted
             return
         self.last_position = piece.position
+
+    def _enter_sound(self, lines: SoundLines) -> None:
+        clean, statuses = Status.CLEAN.value, self.tally.statuses
+        statuses[clean] = statuses.get(clean, 0) + len(lines.rows)
+        self.last_position = lines.rows[-1][0]
+        source, format, add_row = self._source, self._format.name, self._add_row
+        if add_row is None:
+            return
+        for position, found in lines.rows:
+            labels = found.labels
+            row = ConversationRow(
+                labels.id or f"{source}:{position}",
+                source,
+                position,
+                format,
+                found.dialect,
+                labels.model,
+                labels.task,
+                labels.score,
+                clean,
+                found.messages,
+                found.calls,
+                [],
+            )
+            add_row(as_line(row))
 
     def _enter_record(self, record: Record, outcome: Outcome) -> None:
         status, statuses = outcome.status, self.tally.statuses

@@ -19,6 +19,8 @@ class Product:
     """What `check` makes: nothing. It still asks the format whether it could store each repair."""
 
     applies_repairs: ClassVar[bool] = False
+    rewrites_clean: ClassVar[bool] = False
+    """It writes clean records in a form of its own, so each needs a verdict."""
     needs_values: ClassVar[bool] = False
     """It reads clean records, so the fast path that leaves them unparsed is off."""
     takes_flagged: ClassVar[bool] = False
@@ -95,7 +97,7 @@ class SameFormat(Product):
 class Lines(Product):
     """Each sound record as zero or more lines of JSON. As it stands, this is `--format jsonl`."""
 
-    applies_repairs = True
+    applies_repairs = rewrites_clean = True
     suffix: ClassVar[str] = ".jsonl"
 
     def store(self, record: Record, outcome: Outcome) -> tuple[Outcome, Iterable[bytes]]:

@@ -26,6 +26,7 @@ from repair.job.options import Options
 from repair.job.plan import Batch, folder_of
 from repair.job.products import Product, product_for
 from repair.job.receipts import Done
+from repair.job.sound_lines import SoundLines, in_runs
 from repair.job.tables import RowSink
 from transcript_rules.findings import Status
 from transcript_rules.policy import Policy
@@ -135,8 +136,12 @@ def work_on(
 def _verdicts(format: Format, product: Product, ledger: Ledger) -> Iterator[Verdict]:
     store, enter, keep_all = product.store, ledger.enter, product.options.in_place
     takes_flagged = product.takes_flagged
-    for piece in pieces(format):
-        _collector.note(piece)
+    read = pieces(format)
+    if format.screen and format.splittable and not product.rewrites_clean:
+        read = in_runs(read, format.screen)
+    for piece in read:
+        if type(piece) is not SoundLines:
+            _collector.note(piece)
         verdict = judge(format, piece, store, takes_flagged)
         enter(verdict)
         if keep_all:

@@ -132,3 +132,17 @@ def test_a_clean_record_that_cannot_be_written_is_not_lost(tmp_path, out, monkey
     monkeypatch.setattr(Lines, "text", lambda *_: 1 / 0)
     summary = repair.run(write(tmp_path / "a.jsonl", sound()), out=out, format="jsonl")
     assert counts(summary) == {"flagged": 1} and entries(out, "quarantine")[0]["record"] == sound()
+
+
+def test_the_fast_path_writes_what_the_rules_would(tmp_path, monkeypatch):
+    gap = {"messages": [*sound()["messages"][:2], {"role": "user", "content": "Well?"}]}
+    rows = [gap if n % 7 == 3 else sound() | {"id": n, "reward": n / 2} for n in range(60)]
+    source = write(tmp_path / "a.jsonl", *rows)
+    fast, full = tmp_path / "fast", tmp_path / "full"
+    repair.run(source, out=fast, workers=1, no_report=True)
+    monkeypatch.setattr("transcript_rules.screen.rows.RowScreen.skim", lambda *_: None)
+    monkeypatch.setattr("transcript_rules.engine.sound_calls", lambda *_: None)
+    assert counts(repair.run(source, out=full, workers=1, no_report=True))["repaired"] == 9
+    for name in ("cleaned", "changes", "conversations", "findings"):
+        (ours,), (theirs,) = (list((out / name).iterdir()) for out in (fast, full))
+        assert ours.read_bytes() == theirs.read_bytes()

@@ -28,7 +28,6 @@ FIELDS = [
     {"thinking": {"type": "enabled"}},
     {"thread": {"type": "continue"}},
     {"tools": [{"name": "a", "input_schema": {"type": "object"}}]},
-    {"system": "Be very " * 200 + "brief."},
     {"system": "Be brief.", "max_tokens": 9},
     {"id": 7, "reward": 0.5, "metadata": {"task_name": "shelves"}},
     {"previous_response_id": "r", "conversation": "c"},
@@ -54,10 +53,9 @@ def disagreements(row, policy):
     for dialect in [policy.dialect] if policy.dialect else SCREENED:
         # A screen that has learnt from another row with the same keys, in each dialect.
         screen = RowScreen(policy, parse, MAX_DEPTH)
-        screen.learn(dumps(row), row, engine.Outcome("clean", row, [], dialect=dialect))
+        screen.learn(row, engine.Outcome("clean", row, [], dialect=dialect))
         if skimmed := screen.skim(dumps(row)):
-            outcome, labels = skimmed
-            verdicts.append((outcome.dialect, outcome.messages, outcome.calls, labels))
+            verdicts.append(msgspec.structs.astuple(skimmed))
     if not verdicts or history is None:
         return len(verdicts), verdicts
     outline, faults = judge(history, history.request, policy)
@@ -94,18 +92,7 @@ def test_an_ordinary_tool_loop_passes_both_screens(dialect):
 def test_a_field_that_no_rule_reads_must_still_be_json_within_the_limits(info):
     row = {"info": [], "messages": [{"role": "user", "content": "Hi."}]}
     screen = RowScreen(Policy(), parse, MAX_DEPTH)
-    screen.learn(dumps(row), row, engine.fix(layouts.locate(row), Policy()))
+    screen.learn(row, engine.fix(layouts.locate(row), Policy()))
     line = json.dumps(row).encode()
-    assert screen.skim(line)[0].record is msgspec.UNSET
+    assert screen.skim(line).messages == 1
     assert screen.skim(line.replace(b"[]", info)) is None
-
-
-@pytest.mark.parametrize(
-    ("damage", "passes"),
-    [(b"brief.", True), (b"short.", True), (b"brief\xff", False), (b'brief"', False)],
-)
-def test_a_repeated_prompt_is_skipped_only_where_it_is_the_same(damage, passes):
-    row = {"messages": [{"role": "system", "content": "Be very " * 200 + "brief."}]}
-    screen = RowScreen(Policy(), parse, MAX_DEPTH)
-    screen.learn(dumps(row), row, engine.fix(layouts.locate(row), Policy()))
-    assert (screen.skim(dumps(row).replace(b"brief.", damage)) is not None) == passes

@@ -10,13 +10,12 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
+from msgspec.structs import astuple
 
-from transcript_rules.findings import Status
 from transcript_rules.layouts.labels import LABEL_PATHS, Labels, labels
 from transcript_rules.layouts.search import HISTORY_KEYS
 from transcript_rules.outcome import Outcome
 from transcript_rules.policy import Policy
-from transcript_rules.screen.boilerplate import Boilerplate
 from transcript_rules.screen.requests import can_screen, screen_for
 from transcript_rules.screen.shapes import Scalar, Screen
 from transcript_rules.values import Json, Object
@@ -37,6 +36,15 @@ _MOST_LEARNT = 64
 _MOST_SKIPPED = 32
 
 
+class Skimmed(msgspec.Struct, gc=False):
+    """What the rules would tell of a row in which they would find nothing."""
+
+    dialect: str
+    messages: int
+    calls: int
+    labels: Labels
+
+
 class _Kind:
     """Rows with one set of keys, whose history is under one of them, in one dialect."""
 
@@ -47,7 +55,6 @@ class _Kind:
         small = [k for k, v in row.items() if k != key and not isinstance(v, dict | list)]
         large = [k for k in row if k != key and k not in small]
         self.small = small
-        self.boilerplate = Boilerplate(b"")
         # Each large field, and the key in it without which it holds no label.
         self.large = [
             (name, [path[-1].encode() for path in LABEL_PATHS if path[0] == name]) for name in large
@@ -71,17 +78,19 @@ class RowScreen:
         self._kinds: list[_Kind] = []
         self._known: dict[tuple[frozenset[str], str], _Kind | None] = {}
         self._misses = self._skips = 0
+        self._missed = b""
 
-    def skim(self, text: bytes) -> tuple[Outcome, Labels] | None:
-        """What the rules would make of a row that they would find nothing in, less its value."""
+    def skim(self, text: bytes) -> Skimmed | None:
+        """None unless the row is certainly clean. To ask twice about one that is not is free."""
+        if text is self._missed:
+            return None
         if self._skips:
             self._skips -= 1
+            self._missed = text
             return None
         for kind in self._kinds:
             try:
-                messages, *rest = msgspec.structs.astuple(
-                    kind.decode(kind.boilerplate.shorten(text))
-                )
+                messages, *rest = astuple(kind.decode(text))
                 calls = kind.count_calls(messages, kind.keys)
                 if calls is None:
                     break
@@ -91,12 +100,10 @@ class RowScreen:
             except (ValueError, RecursionError):
                 continue
             self._misses = 0
-            outcome = Outcome(Status.CLEAN, msgspec.UNSET, [], [], [], None, kind.dialect)
-            outcome.messages, outcome.calls = len(messages), calls
-            return outcome, labels(fields)
+            return Skimmed(kind.dialect, len(messages), calls, labels(fields))
         # Where few rows pass, trying each costs more than it saves.
         self._misses += 1
-        self._skips = min(self._misses // 4, _MOST_SKIPPED)
+        self._skips, self._missed = min(self._misses // 4, _MOST_SKIPPED), text
         return None
 
     def _read_large(self, kind: _Kind, raws: list[msgspec.Raw], fields: Object) -> None:
@@ -112,7 +119,7 @@ class RowScreen:
                     self._parse(b"[%b]" % text)
                 kind.last_seen[index] = text
 
-    def learn(self, text: bytes, row: Json, outcome: Outcome) -> None:
+    def learn(self, row: Json, outcome: Outcome) -> None:
         """Take note of a row that went to the rules."""
         if outcome.findings or type(row) is not dict or outcome.dialect not in _KEYS_BY_DIALECT:
             return
@@ -120,7 +127,6 @@ class RowScreen:
         if name not in self._known and len(self._known) < _MOST_LEARNT:
             self._known[name] = self._kind_of(row, outcome.dialect)
         if (kind := self._known.get(name)) and kind not in self._kinds[:1]:
-            kind.boilerplate = Boilerplate(text)
             self._kinds = [kind, *(k for k in self._kinds if k is not kind)][:_MOST_KINDS]
 
     def _kind_of(self, row: Object, dialect: str) -> _Kind | None:
