@@ -35,7 +35,7 @@ def without_our_wording(value):
     return "MARKED" if isinstance(value, str) and value.startswith("[transcript-repair]") else value
 
 
-@pytest.mark.parametrize("case", load_cases())
+@pytest.mark.parametrize("case", list(load_cases()))
 def test_case(case):
     record = as_record(case, case["history"])
     before = json.dumps(record)
