@@ -119,7 +119,7 @@ class Outline:
             step,
             len(self.calls) + len(self.results),
             kind,
-            (id or None) if type(id) is str or id is None else to_text(id),
+            _link_id(id),
             id,
             name if name and type(name) is str else None,
             arguments,
@@ -144,7 +144,7 @@ class Outline:
             step,
             len(self.calls) + len(self.results),
             kind,
-            (id or None) if type(id) is str or id is None else to_text(id),
+            _link_id(id),
             id,
             name if name and type(name) is str else None,
             self.by_position,
@@ -306,6 +306,11 @@ class Outline:
     def renumbered(self, request: Object) -> Object:
         """The request after a repair, with any counters that its messages carry put in order."""
         return request
+
+
+def _link_id(stored: Json) -> str | None:
+    """An id as pairing compares it, the same for a call and for its result."""
+    return (stored or None) if type(stored) is str or stored is None else to_text(stored)
 
 
 def join_contents(contents: list[Json], text_block: Callable[[str], Json]) -> Json:
