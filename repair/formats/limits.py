@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gc import get_referents
+from gc import get_referents, is_tracked
 
 from repair.errors import OverLimit
 from transcript_rules.values import Json, SpeltNumber, loads
@@ -32,11 +32,12 @@ def parse(text: bytes | str) -> Json:
 def is_too_deep(parsed: Json) -> bool:
     """Whether arrays and objects nest past the limit in a value that `loads` gave."""
     level = [parsed]
-    for _ in range(MAX_DEPTH):
+    for _ in range(MAX_DEPTH - 1):
         # The collector lists a whole level's children at once, far faster than a walk in Python.
-        level = get_referents(*level)
+        # What it does not track holds no array or object.
+        level = [*filter(is_tracked, get_referents(*level))]
         if not level:
             return False
         if SpeltNumber in level:  # An instance refers to its class, which is no part of the data.
             level = [child for child in level if child is not SpeltNumber]
-    return any(isinstance(child, dict | list) for child in level)
+    return any(isinstance(child, dict | list) for child in get_referents(*level))
