@@ -30,7 +30,8 @@ Choice = tuple[Fault, Fix]
 def check(history: History, policy: Policy) -> list[Finding]:
     """The faults of a history as it stands, in the order of its messages."""
     try:
-        _, faults = judge(history, history.request, policy)
+        outline, faults = judge(history, history.request, policy)
+        outline.release()
         return [_finding(history, fault, fault.path) for fault in sorted(faults, key=_position)]
     except Exception as error:
         return [_crash(error)]
@@ -59,12 +60,15 @@ def fix(history: History, policy: Policy, *, screened: bool = False) -> Outcome:
             calls=len(outline.calls),
             checked=outline.unchecked is None,
         )
-        return _Repair(history, policy, faults).run(outline, outcome) if faults else outcome
+        if faults:
+            outcome = _Repair(history, policy, faults).run(outline, outcome)
+        outline.release()
     except Exception as error:
         crash = _crash(error)
         return Outcome(
             Status.FLAGGED, history.record, [crash], reason=crash.message, dialect=dialect.name
         )
+    return outcome
 
 
 class _Repair:

@@ -33,6 +33,8 @@ class Outline:
     """Where a message holds its blocks. A message that a repair leaves with none is removed."""
     telltales: ClassVar[tuple[str, ...]] = ()
     """If given, `claims` is asked only where some message has one of these keys."""
+    request_telltales: ClassVar[tuple[str, ...]] = ()
+    """Fields of a request by which it may claim messages that are spelt as a provider's."""
     targets: ClassVar[tuple[str, ...]] = ()
 
     call_id_key: ClassVar[Path] = ("id",)
@@ -93,6 +95,17 @@ class Outline:
 
     def settle(self) -> None:
         """Adjust what depends on how calls and results paired up."""
+
+    def release(self) -> None:
+        """Part the steps, calls and results, whose cycles would hold the record for the collector.
+
+        The outline is of no more use, but its faults are.
+        """
+        for call in self.calls:
+            call.results.clear()
+        for step in self.steps:
+            step.calls.clear()
+            step.results.clear()
 
     @cached_property
     def model(self) -> str:

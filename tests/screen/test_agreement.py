@@ -96,3 +96,11 @@ def test_a_field_that_no_rule_reads_must_still_be_json_within_the_limits(info):
     line = json.dumps(row).encode()
     assert screen.skim(line).messages == 1
     assert screen.skim(line.replace(b"[]", info)) is None
+
+
+@pytest.mark.parametrize("key", ["from", "class", "_private", "__class__", "mro", "a-b", "é"])
+def test_a_row_may_have_any_key_beside_its_history(key):
+    row = {key: 1, "id": "x", "messages": [{"role": "user", "content": "Hi."}]}
+    passed, wrong = disagreements(row, Policy("openai-chat"))
+    assert passed >= 1
+    assert wrong == []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import msgspec
@@ -70,20 +71,28 @@ def labels(record: Json) -> Labels:
         messages = (message for message in reversed(list_of(record)) if isinstance(message, dict))
         names = (text_of(dig(message, *path)) for message in messages for path in _REPLY_MODELS)
         return Labels(model=next(filter(None, names), None))
-    if type(config := record.get("replay_config")) is str:  # SWE-agent stores it as JSON text.
-        record = record | {"replay_config": parse_object(config)}
-    ids, models, tasks, scores = _paths_among(tuple(record))
-    id, task = _name(record, ids), _name(record, tasks)
-    if id is None and task is not None and type(trial := record.get("trial")) is int:
-        id = f"{task}/{trial}"
-    return Labels(id, _name(record, models), task, _score(record, scores))
+    return labeller(tuple(record))(record)
 
 
 @lru_cache(64)
-def _paths_among(keys: tuple[str, ...]) -> list[Paths]:
-    """The paths worth following in a record with these keys. A file's rows mostly share them."""
-    kinds = (ID_PATHS, MODEL_PATHS, TASK_PATHS, SCORE_PATHS)
-    return [tuple(path for path in paths if path[0] in keys) for paths in kinds]
+def labeller(keys: tuple[str, ...]) -> Callable[[Object], Labels]:
+    """`labels` for records with these keys, which a file's rows mostly share."""
+    ids, models, tasks, scores = (
+        tuple(path for path in paths if path[0] in keys)
+        for paths in (ID_PATHS, MODEL_PATHS, TASK_PATHS, SCORE_PATHS)
+    )
+
+    def read(record: Object) -> Labels:
+        if type(config := record.get("replay_config")) is str:  # SWE-agent's is JSON text.
+            record = record | {"replay_config": parse_object(config)}
+        id = _name(record, ids) if ids else None
+        model = _name(record, models) if models else None
+        task = _name(record, tasks) if tasks else None
+        if id is None and task is not None and type(trial := record.get("trial")) is int:
+            id = f"{task}/{trial}"
+        return Labels(id, model, task, _score(record, scores) if scores else None)
+
+    return read
 
 
 def is_benchmark_run(record: Json) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from transcript_rules.dialects import DIALECTS, recognise
 from transcript_rules.dialects.flat import FlatOutline
@@ -27,6 +27,7 @@ HALVES: tuple[tuple[Path, Path], ...] = (
     (("prompt",), ("completion",)),
     (("responses_create_params", "input"), ("response", "output")),
 )
+_RIVAL_KEYS = frozenset((*HISTORY_KEYS, *(second[0] for _, second in HALVES), *traces.TELLING_KEYS))
 _ITEM_ENDINGS = ("_call", "_output", "_request", "_response", "reasoning", "item_reference")
 
 
@@ -38,6 +39,11 @@ def locate(record: Json, *, dialect: str | None = None, path: Path | None = None
     if may_have_calls and has_text_calls(history.request):
         return TextCalls(history, dialect is None)
     return history
+
+
+def is_unrivalled(key: str, keys: Collection[str]) -> bool:
+    """Whether messages under this key are a record's history, whatever its other keys hold."""
+    return key == "messages" or (_RIVAL_KEYS - {key}).isdisjoint(keys)
 
 
 def is_message_list(value: Json) -> bool:

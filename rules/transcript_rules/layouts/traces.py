@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from transcript_rules.values import Json, dig, text_of
 
+TELLING_KEYS = (
+    *("history", "data", "source", "observations", "traceId"),
+    *("resourceSpans", "attributes", "spans"),
+)
+"""A record that has none of these is none of them."""
 _UNREAD = "It seems to be {}, which this version does not read."
 
 

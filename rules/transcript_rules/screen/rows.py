@@ -10,10 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
-from transcript_rules.layouts.labels import LABEL_PATHS, Labels, labels
-from transcript_rules.layouts.search import HISTORY_KEYS
+from transcript_rules.dialects import DIALECTS
+from transcript_rules.layouts.labels import LABEL_PATHS, Labels, labeller, labels
+from transcript_rules.layouts.search import is_unrivalled
 from transcript_rules.outcome import Outcome
 from transcript_rules.policy import Policy
 from transcript_rules.screen.requests import can_screen, screen_for
@@ -25,11 +26,7 @@ _KEYS_BY_DIALECT = {
     "anthropic": ("messages", "traj"),
     "openai-responses": ("input",),
 }
-# With any of these keys, the layout or the dialect of a row depends on its values.
-_FRAMEWORK_KEYS = frozenset(("trajectory_format", "termination_reason", "contents"))
-_LAYOUT_KEYS = frozenset(
-    (*HISTORY_KEYS, "completion", "response", "source", "observations", "data", "spans")
-) | {"traceId", "attributes", "resourceSpans"}
+_FRAMEWORK_KEYS = frozenset(key for each in DIALECTS.values() for key in each.request_telltales)
 _NOT_OPENERS = bytes(byte for byte in range(256) if byte not in b"{[")
 _MOST_KINDS = 4
 _MOST_LEARNT = 64
@@ -45,26 +42,41 @@ class Skimmed(msgspec.Struct, gc=False):
     labels: Labels
 
 
+class _LargeField:
+    """An array or an object beside the history."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._label_keys = [path[-1].encode() for path in LABEL_PATHS if path[0] == name]
+        self._last_plain = b""
+
+    def is_plain(self, text: bytes, max_depth: int) -> bool:
+        """Whether it surely holds no label and nests within the limit. Raises unless UTF-8."""
+        if text == self._last_plain:
+            return True
+        for key in self._label_keys:
+            if text.find(key) >= 0 or text[0] not in b"{[":
+                return False
+        if not text.isascii():
+            text.decode()
+        if len(text.translate(None, _NOT_OPENERS)) >= max_depth:
+            return False
+        self._last_plain = text
+        return True
+
+
 class _Kind:
     """Rows with one set of keys, whose history is under one of them, in one dialect."""
 
     def __init__(self, row: Object, key: str, dialect: str, screen: Screen, history: Any) -> None:
-        self.keys = frozenset(row)
+        self.key, self.keys = key, frozenset(row)
         self.dialect = dialect
         self.count_calls = screen.count_calls
-        small = [k for k, v in row.items() if k != key and not isinstance(v, dict | list)]
-        large = [k for k in row if k != key and k not in small]
-        self.small = small
-        # Each large field, and the key in it without which it holds no label.
-        self.large = [
-            (name, [path[-1].encode() for path in LABEL_PATHS if path[0] == name]) for name in large
-        ]
-        self.last_seen: list[object] = [None] * len(large)
-        types = [history, *[Scalar] * len(small), *[msgspec.Raw] * len(large)]
-        names = {f"field_{index}": name for index, name in enumerate([key, *small, *large])}
-        shape = msgspec.defstruct(
-            "Row", zip(names, types, strict=True), rename=names, forbid_unknown_fields=True
-        )
+        small = tuple(k for k, v in row.items() if k != key and not isinstance(v, dict | list))
+        self.large = [_LargeField(k) for k in row if k != key and k not in small]
+        self.small_labels = labeller(small)
+        types = dict.fromkeys(row, msgspec.Raw) | dict.fromkeys(small, Scalar) | {key: history}
+        shape = msgspec.defstruct("Row", types.items(), forbid_unknown_fields=True, gc=False)
         self.decode = msgspec.json.Decoder(shape).decode
 
 
@@ -74,7 +86,7 @@ class RowScreen:
     def __init__(self, policy: Policy, parse: Callable[[bytes], Json], max_depth: int) -> None:
         self._policy = policy
         self._parse = parse
-        self._safe_depth = max_depth - 1
+        self._max_depth = max_depth
         self._kinds: list[_Kind] = []
         self._known: dict[tuple[frozenset[str], str], _Kind | None] = {}
         self._misses = self._skips = 0
@@ -90,34 +102,25 @@ class RowScreen:
             return None
         for kind in self._kinds:
             try:
-                messages, *rest = astuple(kind.decode(text))
+                fields = asdict(kind.decode(text))
+                messages = fields[kind.key]
                 calls = kind.count_calls(messages, kind.keys)
                 if calls is None:
                     break
-                fields = dict(zip(kind.small, rest, strict=False))
-                if kind.large:
-                    self._read_large(kind, rest[len(kind.small) :], fields)
+                read_labels = kind.small_labels
+                for field in kind.large:
+                    if not field.is_plain(raw := bytes(fields[field.name]), self._max_depth):
+                        # In a list, to nest as deep as it does in the row.
+                        (fields[field.name],) = self._parse(b"[%b]" % raw)
+                        read_labels = labels
             except (ValueError, RecursionError):
                 continue
             self._misses = 0
-            return Skimmed(kind.dialect, len(messages), calls, labels(fields))
+            return Skimmed(kind.dialect, len(messages), calls, read_labels(fields))
         # Where few rows pass, trying each costs more than it saves.
         self._misses += 1
         self._skips, self._missed = min(self._misses // 4, _MOST_SKIPPED), text
         return None
-
-    def _read_large(self, kind: _Kind, raws: list[msgspec.Raw], fields: Object) -> None:
-        """Parse only a field that may hold a label, may nest too deep, or may not be UTF-8."""
-        for index, (name, needles) in enumerate(kind.large):
-            text = bytes(raws[index])
-            if needles and (text[0] not in b"{[" or any(map(text.__contains__, needles))):
-                fields[name] = self._parse(text)
-            elif text != kind.last_seen[index]:
-                if not text.isascii():
-                    text.decode()
-                if len(text.translate(None, _NOT_OPENERS)) > self._safe_depth:
-                    self._parse(b"[%b]" % text)
-                kind.last_seen[index] = text
 
     def learn(self, row: Json, outcome: Outcome) -> None:
         """Take note of a row that went to the rules."""
@@ -134,7 +137,8 @@ class RowScreen:
         found = screen_for(dialect)
         if key is None or found is None or not can_screen(found[0], row, self._policy.target):
             return None
-        telling = _FRAMEWORK_KEYS if key == "messages" else _FRAMEWORK_KEYS | _LAYOUT_KEYS - {key}
-        if not telling.isdisjoint(row) or not all(k.isascii() and k.isidentifier() for k in row):
+        if not is_unrivalled(key, row) or not _FRAMEWORK_KEYS.isdisjoint(row):
+            return None
+        if not all(k.isascii() and k.isidentifier() and not k.startswith("__") for k in row):
             return None
         return _Kind(row, key, dialect, *found)

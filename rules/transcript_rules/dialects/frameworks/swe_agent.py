@@ -69,6 +69,7 @@ class MiniSweAgent(OpenAIChat):
 
     name = "mini-swe-agent"
     telltales = ()
+    request_telltales = ("trajectory_format",)
 
     @classmethod
     def claims(cls, request: Object, messages: list[Json]) -> bool:

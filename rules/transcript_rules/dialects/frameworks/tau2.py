@@ -10,6 +10,7 @@ from transcript_rules.values import Json, Object, dig
 
 class Tau2(FlatOutline):
     name = "tau2"
+    request_telltales = ("termination_reason",)
     block_key = "tool_messages"
     result_id_key = ("id",)
     by_position = True
