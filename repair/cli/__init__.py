@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import traceback
 from typing import Any
 
@@ -54,3 +56,4 @@ def main() -> None:
 
     Exits 0 if nothing broken remains, 1 if something does, and 2 if the job could not run.
     """
+    atexit.register(gc.freeze)  # Python's last collection would take a tenth of a second.

@@ -12,7 +12,7 @@ from repair.export.exporter import Omission
 from repair.formats.base import Format, Record, Unreadable, Verdict
 from repair.job.ledger import Ledger, Sinks
 from repair.job.summary import Fault
-from repair.job.tables import ConversationRow, ExportedRow, LineRow, as_line
+from repair.job.tables import ConversationRow, ExportedRow, LineRow, as_lines
 from transcript_rules.findings import Status
 from transcript_rules.outcome import Outcome
 from transcript_rules.values import Object
@@ -58,9 +58,9 @@ class ExportLedger(Ledger):
                 tally.left_out[why] = tally.left_out.get(why, 0) + 1
         super().enter(verdict)
 
-    def _write_row(self, row: ConversationRow) -> None:
+    def _write_rows(self, rows: list[ConversationRow]) -> None:
         assert self._sinks is not None
-        exported = self._exported
+        (row,), exported = rows, self._exported  # An export takes no lines in runs.
         last = exported.lines[-1] if exported.lines else Written(None, None, None)
         extended = ExportedRow(
             **asdict(row),
@@ -71,10 +71,10 @@ class ExportLedger(Ledger):
             reason=exported.reason,
             superseded_by=exported.superseded_by,
         )
-        super()._write_row(extended)
+        super()._write_rows([extended])
         for line in exported.lines:
             key = (row.id, row.source, row.position)
-            self._sinks("lines").write(as_line(LineRow(*key, self._file, *line)))
+            self._sinks("lines").write(as_lines([LineRow(*key, self._file, *line)]))
 
     def _keep_fault(
         self, faults: list[Fault], position: int, rule: str, message: str, status: Status

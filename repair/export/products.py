@@ -25,7 +25,7 @@ from repair.job.judging import id_of, pieces
 from repair.job.ledger import Ledger, Sinks
 from repair.job.options import Options
 from repair.job.products import Lines
-from repair.job.tables import RecordRow, TableWriter, TrainingRow, as_line
+from repair.job.tables import RecordRow, TableWriter, TrainingRow, as_lines
 from transcript_rules.convert import pipeline
 from transcript_rules.findings import ERROR, Finding, Status
 from transcript_rules.outcome import Outcome
@@ -132,7 +132,7 @@ class RequestTable(ExportLines):
         source = self.format.source.name
         key = (id_of(record, source), source, record.position)
         what = (self.options.export.to, line.outcome.status, line.text.decode())
-        return as_line(self.row(*key, *what, *self._more_columns(line)))
+        return as_lines([self.row(*key, *what, *self._more_columns(line))])
 
     def _more_columns(self, line: Line) -> list[str | None]:
         return []

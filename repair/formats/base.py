@@ -88,6 +88,13 @@ class Record(msgspec.Struct, gc=False):
             self.value = parse(self.raw or b"")
         return self.value
 
+    def located(self, reading: Reading) -> History:
+        """The history in the view. Raises `NoHistory`."""
+        if self.history is None:
+            dialect = reading.policy.dialect
+            self.history = layouts.locate(self.view(), dialect=dialect, path=reading.path)
+        return self.history
+
 
 class Unreadable(msgspec.Struct, gc=False):
     """What should have been a record. It is counted, and listed in `quarantine/`."""
@@ -183,10 +190,7 @@ class Format:
             outcome.messages, outcome.calls = skimmed.messages, skimmed.calls
             record.labels = record.labels or skimmed.labels
         else:
-            record.history = record.history or layouts.locate(
-                record.view(), dialect=policy.dialect, path=self.reading.path
-            )
-            outcome = engine.fix(record.history, policy, screened=screen is not None)
+            outcome = engine.fix(record.located(self.reading), policy, screened=screen is not None)
             if screen:
                 screen.learn(record.value, outcome)
         return self._with_own_findings(record, outcome) if record.findings else outcome

@@ -8,7 +8,6 @@ from hashlib import sha256
 import msgspec
 
 from repair.formats.base import UNPARSED, Format, Reading, Record, Unreadable
-from transcript_rules import layouts
 from transcript_rules.history import History, NoHistory
 from transcript_rules.values import Json
 
@@ -17,9 +16,7 @@ _encode = msgspec.json.Encoder(enc_hook=repr, order="sorted").encode
 
 def history_of(record: Record, reading: Reading) -> History | None:
     try:
-        return record.history or layouts.locate(
-            record.view(), dialect=reading.policy.dialect, path=reading.path
-        )
+        return record.located(reading)
     except NoHistory:
         return None
 

@@ -167,4 +167,8 @@ def _unreadable(record: Record, error: Exception) -> Unreadable:
 def id_of(piece: Record | Unreadable, source: str) -> str:
     """The piece's own id, or else its key."""
     own = piece.id if isinstance(piece, Unreadable) else piece.labels and piece.labels.id
-    return own or f"{source}:{piece.position}"
+    return own or default_id(source, piece.position)
+
+
+def default_id(source: str, position: int) -> str:
+    return f"{source}:{position}"

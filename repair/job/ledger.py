@@ -5,15 +5,19 @@ from __future__ import annotations
 from base64 import b64encode
 from collections.abc import Callable
 
+from msgspec.structs import astuple
+
 from repair.formats.base import UNPARSED, Format, Record, Unreadable, Verdict
 from repair.formats.jsonl import line_ending
 from repair.job.digests import digest_of
-from repair.job.judging import id_of
+from repair.job.judging import default_id, id_of
 from repair.job.sound_lines import SoundLines
 from repair.job.summary import FAULTS_KEPT, Fault, Tally
-from repair.job.tables import ConversationRow, FaultRow, FindingRow, RowSink, as_line
+from repair.job.tables import ConversationRow, FaultRow, FindingRow, RowSink, as_lines
 from transcript_rules.findings import ERROR, WARNING, Status
+from transcript_rules.layouts import Labels
 from transcript_rules.outcome import Outcome
+from transcript_rules.screen.rows import Skimmed
 from transcript_rules.values import Json, Object, dumps
 
 Sinks = Callable[[str], RowSink]
@@ -30,7 +34,7 @@ class Ledger:
         self._source = format.source.name
         self._sinks = sinks
         self._applies_repairs = applies_repairs
-        self._add_row = sinks("conversations").write if sinks else None
+        self._conversations = sinks("conversations") if sinks else None
 
     def enter(self, verdict: Verdict) -> None:
         piece, outcome = verdict.piece, verdict.outcome
@@ -51,26 +55,8 @@ class Ledger:
         clean, statuses = Status.CLEAN.value, self.tally.statuses
         statuses[clean] = statuses.get(clean, 0) + len(lines.rows)
         self.last_position = lines.rows[-1][0]
-        source, format, add_row = self._source, self._format.name, self._add_row
-        if add_row is None:
-            return
-        for position, found in lines.rows:
-            labels = found.labels
-            row = ConversationRow(
-                labels.id or f"{source}:{position}",
-                source,
-                position,
-                format,
-                found.dialect,
-                labels.model,
-                labels.task,
-                labels.score,
-                clean,
-                found.messages,
-                found.calls,
-                [],
-            )
-            add_row(as_line(row))
+        if self._sinks:
+            self._write_rows([self._row(at, row.labels, row, clean, []) for at, row in lines.rows])
 
     def _enter_record(self, record: Record, outcome: Outcome) -> None:
         status, statuses = outcome.status, self.tally.statuses
@@ -84,35 +70,39 @@ class Ledger:
                 self.tally.remaining, record.position, status, str(outcome.reason), status
             )
         rules = self._count_findings(record, outcome, status) if outcome.findings else []
-        if self._add_row is None:
+        if self._sinks is None:
             return
-        labels, id = record.labels, id_of(record, self._source)
-        assert labels is not None
-        row = ConversationRow(
-            id,
-            self._source,
-            record.position,
-            self._format.name,
-            outcome.dialect,
-            labels.model,
-            labels.task,
-            labels.score,
-            status,
-            outcome.messages,
-            outcome.calls,
-            rules,
-        )
-        self._write_row(row)
+        assert record.labels is not None
+        row = self._row(record.position, record.labels, outcome, status, rules)
+        self._write_rows([row])
         if rules or status is not Status.CLEAN:
-            self._write_details(record, outcome, id)
+            self._write_details(record, outcome, row.id)
         if status is not Status.CLEAN:
             errors = [f for f in reversed(outcome.findings) if f.severity == ERROR]
             reasons = {f.rule: outcome.reason or f.message for f in errors}
             self._write_faults(record, status, reasons or {status: outcome.reason or ""})
 
-    def _write_row(self, row: ConversationRow) -> None:
-        assert self._add_row is not None
-        self._add_row(as_line(row))
+    def _row(
+        self, position: int, labels: Labels, found: Outcome | Skimmed, status: str, rules: list[str]
+    ) -> ConversationRow:
+        return ConversationRow(
+            labels.id or default_id(self._source, position),
+            self._source,
+            position,
+            self._format.name,
+            found.dialect,
+            labels.model,
+            labels.task,
+            labels.score,
+            status,
+            found.messages,
+            found.calls,
+            rules,
+        )
+
+    def _write_rows(self, rows: list[ConversationRow]) -> None:
+        assert self._conversations is not None
+        self._conversations.write(as_lines(rows))
 
     def _count_findings(self, record: Record, outcome: Outcome, status: Status) -> list[str]:
         tally = self.tally
@@ -141,10 +131,9 @@ class Ledger:
 
     def _write_details(self, record: Record, outcome: Outcome, id: str) -> None:
         assert self._sinks is not None
-        add_finding, source = self._sinks("findings").write, self._source
-        for f in outcome.findings:
-            cause = (f.rule, f.severity, f.path, f.message, f.tool, f.repair, f.effect)
-            add_finding(as_line(FindingRow(id, source, record.position, *cause)))
+        source = self._source
+        rows = [FindingRow(id, source, record.position, *astuple(f)) for f in outcome.findings]
+        self._sinks("findings").write(as_lines(rows))
         key = {"id": id, "source": source, "position": record.position}
         if outcome.status is Status.FLAGGED:
             head = {**key, "status": "flagged", "reason": outcome.reason}
@@ -164,8 +153,8 @@ class Ledger:
         assert self._sinks is not None
         where = (id_of(piece, self._source), self._source, piece.position, piece.offset)
         digest = digest_of(piece, self._format)
-        for rule, reason in sorted(reasons.items()):
-            self._sinks("faults").write(as_line(FaultRow(*where, status, rule, reason, digest)))
+        rows = [FaultRow(*where, status, rule, reasons[rule], digest) for rule in sorted(reasons)]
+        self._sinks("faults").write(as_lines(rows))
 
     def _enter_unreadable(self, piece: Unreadable) -> None:
         status, statuses = Status.UNREADABLE, self.tally.statuses
@@ -173,11 +162,12 @@ class Ledger:
         self.broke_off |= piece.fatal
         for faults in (self.tally.errors, self.tally.remaining):
             self._keep_fault(faults, piece.position, status, piece.reason, status)
-        if self._add_row is None:
+        if self._sinks is None:
             return
         key = (id_of(piece, self._source), self._source, piece.position)
         unknown = (None, None, None, None)
-        self._write_row(ConversationRow(*key, self._format.name, *unknown, status, None, None, []))
+        row = ConversationRow(*key, self._format.name, *unknown, status, None, None, [])
+        self._write_rows([row])
         self._write_faults(piece, status, {status: piece.reason})
         head: Object = dict(zip(("id", "source", "position"), key, strict=True))
         head |= {"status": "unreadable", "reason": piece.reason, "offset": piece.offset}

@@ -11,7 +11,7 @@ from repair.formats.packing import PLAIN
 from repair.job.judging import id_of, store_in
 from repair.job.ledger import Ledger, Sinks
 from repair.job.options import Options
-from repair.job.tables import RecordRow, RowSink, TableWriter, as_line
+from repair.job.tables import RecordRow, RowSink, TableWriter, as_lines
 from transcript_rules.outcome import Outcome
 
 
@@ -137,7 +137,7 @@ class RecordTable(Lines):
         source = self.format.source.name
         text = self.text(record, outcome).decode("utf-8", "surrogatepass")
         key = (id_of(record, source), source, record.position)
-        return outcome, [as_line(RecordRow(*key, outcome.dialect, outcome.status, text))]
+        return outcome, [as_lines([RecordRow(*key, outcome.dialect, outcome.status, text)])]
 
     def from_lines(self, file: BinaryIO) -> TableWriter:
         return TableWriter(file, RecordRow)

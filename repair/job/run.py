@@ -17,6 +17,7 @@ from repair.errors import JobError
 from repair.formats.base import Span
 from repair.job import baseline, tasks
 from repair.job.claim import claimed
+from repair.job.collector import few_collections
 from repair.job.executors import Executor, Task, executor_for
 from repair.job.folder import REPORT, SUCCESS, Folder, open_folder
 from repair.job.in_place import Journal
@@ -60,7 +61,7 @@ def run_job(
     arguments: Arguments, options: Options, on_progress: OnProgress | None = None
 ) -> Finished:
     """Raises `JobError` if the job cannot start or finish."""
-    with system_errors(), ExitStack() as stack:
+    with system_errors(), few_collections(), ExitStack() as stack:
         if options.baseline and options.out is None:
             return _run_for_comparison(arguments, options, on_progress)
         listing = list_inputs(arguments, options, stack)

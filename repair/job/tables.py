@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, BinaryIO, NewType, Protocol, Self
 
 import msgspec
@@ -105,19 +105,19 @@ EXPORT_TABLES: dict[str, type[msgspec.Struct]] = {
 _GROUP_BYTES = 8 << 20
 _LONGEST_FOR_ARROW = 900_000
 """Its JSON reader refuses a line of a million bytes, whatever the block size."""
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder().encode_lines
 
 
 class RowSink(Protocol):
-    def write(self, line: bytes, /) -> object: ...
+    def write(self, lines: bytes, /) -> object: ...
 
 
-def as_line(row: msgspec.Struct) -> bytes:
-    """A row as a line of JSON, the form in which rows travel to a `TableWriter`."""
+def as_lines(rows: Sequence[msgspec.Struct]) -> bytes:
+    """Rows as lines of JSON, the form in which they travel to a `TableWriter`."""
     try:
-        return _encode(row) + b"\n"
+        return _encode(rows)
     except UnicodeEncodeError:  # A log's ids and names may hold lone surrogates; parquet may not.
-        return as_line(type(row)(*map(_encodable, msgspec.structs.astuple(row))))
+        return _encode([type(row)(*map(_encodable, msgspec.structs.astuple(row))) for row in rows])
 
 
 def _encodable(value: object) -> object:
@@ -158,17 +158,21 @@ class TableWriter:
         finally:
             self._writer.close()
 
-    def write(self, line: bytes) -> None:
-        self._lines += line
-        if len(line) > _LONGEST_FOR_ARROW:
+    def write(self, lines: bytes) -> None:
+        """Take any number of whole lines."""
+        self._lines += lines
+        if len(lines) > _LONGEST_FOR_ARROW:
             self._has_long_line = True
-        if len(self._lines) >= _GROUP_BYTES:
+        while len(self._lines) >= _GROUP_BYTES:
+            end = self._lines.index(b"\n", _GROUP_BYTES - 1) + 1
+            rest = self._lines[end:]
+            del self._lines[end:]
             self._flush()
+            self._lines, self._has_long_line = rest, len(rest) > _LONGEST_FOR_ARROW
 
     def _flush(self) -> None:
         if self._lines:
             table = self._parsed()
-            self._lines, self._has_long_line = bytearray(), False
             # A cast imports pyarrow.compute, which most jobs can do without.
             is_typed = table.schema == self._schema
             self._writer.write_table(table if is_typed else table.cast(self._schema))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import os
 import shutil
@@ -16,6 +15,7 @@ from repair.formats.base import Span
 from repair.formats.jsonl import count_lines
 from repair.formats.packing import BLOCK
 from repair.formats.source import Source
+from repair.job.collector import few_collections
 from repair.job.folder import SCRATCH, Folder, Staged, open_folder
 from repair.job.judging import open_format
 from repair.job.options import Options
@@ -36,18 +36,7 @@ class Fragment(msgspec.Struct):
     names: dict[str, str]
 
 
-@contextmanager
-def _few_collections() -> Iterator[None]:
-    """By default a large record sets off several collections. `work` collects between records."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-@_few_collections()
+@few_collections()
 def run_batch(batch: Batch, options: Options) -> list[Done]:
     indices = range(len(batch.files))
     if options.out is None:
@@ -69,7 +58,7 @@ def lines_in(file: InputFile, span: Span) -> int:
     return count_lines(Source(file), span)
 
 
-@_few_collections()
+@few_collections()
 def run_span(batch: Batch, span: Span, options: Options) -> Fragment:
     if options.out is None:
         return Fragment(work_on(batch, 0, options, None, span)[0], {}, {})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import hashlib
 import os
 import pickle
@@ -11,14 +10,15 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cache
-from itertools import chain, cycle
+from itertools import chain
 from typing import BinaryIO
 
-from repair.formats.base import WHOLE, Format, Piece, Span, Unreadable, Verdict
+from repair.formats.base import WHOLE, Format, Span, Unreadable, Verdict
 from repair.formats.limits import MAX_DEPTH, parse
 from repair.formats.packing import CACHED_BLOCK
 from repair.formats.source import Source
 from repair.job import progress
+from repair.job.collector import Collector
 from repair.job.folder import Folder
 from repair.job.judging import cause_of, judge, open_format, pieces
 from repair.job.ledger import Ledger
@@ -33,32 +33,13 @@ from transcript_rules.policy import Policy
 from transcript_rules.screen.rows import RowScreen
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.-]+")
+_collector = Collector()
 
 
 def flat_name(name: str) -> str:
     """A base name of its own for each input, however deep or long its name is."""
     readable = _UNSAFE.sub("-", name)[-100:].lstrip("._-")
     return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:10]}"
-
-
-class _Collector:
-    """An outline has cycles, which hold its record. Collecting by bytes read keeps that bounded."""
-
-    _BYTES_BETWEEN = 256 << 10
-    _UNKNOWN_SIZE = 64 << 10
-
-    def __init__(self) -> None:
-        self._bytes = 0
-        self._generations = cycle([0] * 31 + [1])
-
-    def note(self, piece: Piece) -> None:
-        if self._bytes > self._BYTES_BETWEEN:
-            self._bytes = 0
-            gc.collect(next(self._generations))
-        self._bytes += len(piece.raw) if piece.raw else self._UNKNOWN_SIZE
-
-
-_collector = _Collector()
 
 
 @cache
@@ -141,7 +122,7 @@ def _verdicts(format: Format, product: Product, ledger: Ledger) -> Iterator[Verd
         read = in_runs(read, format.screen)
     for piece in read:
         if type(piece) is not SoundLines:
-            _collector.note(piece)
+            _collector.note(piece.raw)
         verdict = judge(format, piece, store, takes_flagged)
         enter(verdict)
         if keep_all:

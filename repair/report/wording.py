@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from hashlib import sha256
 
 from markupsafe import Markup
@@ -20,6 +21,7 @@ def visible(value: object) -> object:
     return Markup(text) if isinstance(value, Markup) else text
 
 
+@lru_cache(256)
 def prose(text: str) -> Markup:
     """One of our sentences, with its `code` and options marked."""
     return Markup().join(
