@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from importlib import import_module
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
@@ -26,7 +25,7 @@ from repair.job.options import Options
 from repair.job.plan import Batch, Plan, digest
 from repair.job.receipts import Archive, Done
 from repair.job.summary import Exported, Fault, Files, Summary, Tally, add_up
-from repair.report import audit
+from repair.report import audit, prepare_report
 from repair.storage import InputFile, is_url
 
 if TYPE_CHECKING:
@@ -230,9 +229,9 @@ def _execute(
         (partial(tasks.join_spans, batch, [next(results) for _ in spans], options), 0)
         for batch, spans in shared
     ]
-    # Most workers are idle during the joins, which leaves a core for the report's slow imports.
+    # Most workers are idle during the joins, which leaves a core for the report's slow start.
     has_report = options.out and not options.no_report
-    prepare = partial(import_module, "repair.report.page") if joins and has_report else None
+    prepare = prepare_report if joins and has_report else None
     return {done.name: done for group in (*inputs, *executor.run(joins, prepare)) for done in group}
 
 

@@ -13,7 +13,7 @@ import msgspec
 
 from repair.formats.base import Span
 from repair.formats.jsonl import count_lines
-from repair.formats.packing import BLOCK
+from repair.formats.packing import BLOCK, CACHED_BLOCK
 from repair.formats.source import Source
 from repair.job.collector import few_collections
 from repair.job.folder import SCRATCH, Folder, Staged, open_folder
@@ -72,6 +72,8 @@ def run_span(batch: Batch, span: Span, options: Options) -> Fragment:
 
 def join_spans(batch: Batch, fragments: list[Fragment], options: Options) -> list[Done]:
     """Make of an input's fragments the very files that one worker would have written."""
+    from concurrent.futures import ThreadPoolExecutor
+
     parts = [fragment.done for fragment in fragments]
     done = msgspec.structs.replace(
         parts[0],
@@ -85,16 +87,17 @@ def join_spans(batch: Batch, fragments: list[Fragment], options: Options) -> lis
     names = {kind: name for fragment in fragments for kind, name in fragment.names.items()}
     if options.in_place and "changes" not in names:
         names.pop("cleaned", None)
+    scratch = {kind: [f.scratch[kind] for f in fragments if kind in f.scratch] for kind in names}
+    files = [kind for kind in names if kind not in options.tables]
+    done.outputs = {names[kind]: "" for kind in files}
     staged: list[Staged] = []
     with open_folder(options.out) as folder, store_errors(folder.root):
-        with _tables(folder, batch, options, staged) as tables:
-            for kind, name in names.items():
-                scratch = [each.scratch[kind] for each in fragments if kind in each.scratch]
-                if kind in tables:
-                    _copy_lines(folder, scratch, tables[kind])
-                else:
-                    staged.append((_joined(folder, scratch, kind, batch, options), name))
-                    done.outputs[name] = ""
+        # Copying waits on the kernel, so it goes on while the tables are built.
+        with ThreadPoolExecutor(1) as thread, _tables(folder, batch, options, staged) as tables:
+            paths = thread.map(lambda k: _joined(folder, scratch[k], k, batch, options), files)
+            for kind, table in tables.items():
+                _copy_lines(folder, scratch.get(kind, []), table)
+        staged += zip(paths, done.outputs, strict=True)
         return _commit(folder, batch, [done], staged)
 
 
@@ -105,14 +108,17 @@ def _joined(folder: Folder, parts: list[str], kind: str, batch: Batch, options: 
             with table as sink:
                 _copy_lines(folder, parts, sink)
             return path
-    # A cluster may run this again and need the first part. Here, it can be taken over uncopied.
-    if not options.scheduler and not is_url(folder.root):
-        os.replace(folder.location(parts[0]), path)
+    # A cluster may run this again and need the parts. Here, the first is taken over uncopied.
+    if are_ours := not options.scheduler and not is_url(folder.root):
+        os.unlink(path)  # ext4 writes out at once a file that replaces another.
+        os.rename(folder.location(parts[0]), path)
         parts = parts[1:]
     with open(path, "ab") as file:
         for name in parts:
             with folder.open(name) as part:
-                shutil.copyfileobj(part, file, BLOCK)
+                shutil.copyfileobj(part, file, CACHED_BLOCK)
+            if are_ours:
+                os.unlink(folder.location(name))
     return path
 
 
@@ -120,8 +126,8 @@ def _copy_lines(folder: Folder, parts: list[str], sink: RowSink) -> None:
     for name in parts:
         part: Any = folder.open(name)
         with io.BufferedReader(part, BLOCK) as lines:
-            for line in lines:
-                sink.write(line)
+            while block := lines.read(CACHED_BLOCK):
+                sink.write(block + lines.readline())
 
 
 @contextmanager

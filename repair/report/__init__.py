@@ -19,6 +19,13 @@ TEMPLATES = Path(__file__).with_name("templates")
 _RECEIPT = f"{STATE}/report"
 
 
+def prepare_report() -> None:
+    """Do ahead of time what needs no tables: the imports, and compiling the templates."""
+    from repair.report.page import compile_templates
+
+    compile_templates()
+
+
 def audit(finished: Finished, folder: Folder, baseline: Baseline | None) -> None:
     """Add the comparison to `finished`, and write the page. polars is imported only if need be."""
     wanted = not finished.options.no_report

@@ -57,6 +57,12 @@ def render(finished: Finished, tables: Tables, changes: Changes | None) -> str:
     return page
 
 
+def compile_templates() -> None:
+    environment = _template().environment
+    for name in environment.list_templates(["html"]):
+        environment.get_template(name)
+
+
 def _rules(finished: Finished, tables: Tables) -> list[Row]:
     """The errors first, then warnings and notes. In each, the commonest first."""
     repairs, breaking = figures.repairs(tables), figures.records_breaking(tables)
