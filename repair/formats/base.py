@@ -81,6 +81,8 @@ class Record(msgspec.Struct, gc=False):
     """Id, model, task and score, if `layouts.labels` would not find them in `value`."""
     findings: Sequence[Finding] = ()
     """Faults that only the format sees. An error whose `repair` is None flags the record."""
+    screened: bool = False
+    """The screen has seen `raw`, so there is no use in asking it again."""
 
     def view(self) -> Json:
         """The parsed record. Raises `ValueError` if `raw` is not JSON."""
@@ -152,7 +154,10 @@ class Format:
     may_be_empty: ClassVar[bool] = False
     """A file of no bytes is valid. Otherwise, to write nothing is to have no cleaned file."""
     splittable: ClassVar[bool] = False
-    """Each line stands alone, and `read` honours `span`, so workers may share a plain file."""
+    """Each line stands alone, and `read` honours `span`, so workers may share a plain file.
+
+    `read` may then run some megabytes ahead of `write`.
+    """
     appended_live: ClassVar[bool] = False
     """A running agent appends to it, so `--in-place` waits until it has been quiet a minute."""
 
@@ -185,7 +190,7 @@ class Format:
         """The outcome for a record. Raises `NoHistory`, or `ValueError` if it is not JSON."""
         policy = self.reading.policy
         screen = self.screen if record.value is UNPARSED and record.history is None else None
-        if screen and record.raw and (skimmed := screen.skim(record.raw)):
+        if screen and record.raw and not record.screened and (skimmed := screen.skim(record.raw)):
             outcome = Outcome(Status.CLEAN, UNPARSED, [], dialect=skimmed.dialect)
             outcome.messages, outcome.calls = skimmed.messages, skimmed.calls
             record.labels = record.labels or skimmed.labels

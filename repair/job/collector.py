@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import cycle
 
@@ -29,8 +29,9 @@ class Collector:
         self._bytes = 0
         self._generations = cycle([0] * 31 + [1])
 
-    def note(self, raw: bytes | None) -> None:
+    def note(self, texts: Iterable[bytes | None]) -> None:
+        """Call it before these are parsed."""
         if self._bytes > _BYTES_BETWEEN:
             self._bytes = 0
             gc.collect(next(self._generations))
-        self._bytes += len(raw) if raw else _UNKNOWN_SIZE
+        self._bytes += sum(len(text) if text else _UNKNOWN_SIZE for text in texts)

@@ -13,7 +13,7 @@ from functools import cache
 from itertools import chain
 from typing import BinaryIO
 
-from repair.formats.base import WHOLE, Format, Span, Unreadable, Verdict
+from repair.formats.base import WHOLE, Format, Piece, Span, Unreadable, Verdict
 from repair.formats.limits import MAX_DEPTH, parse
 from repair.formats.packing import CACHED_BLOCK
 from repair.formats.source import Source
@@ -26,7 +26,7 @@ from repair.job.options import Options
 from repair.job.plan import Batch, folder_of
 from repair.job.products import Product, product_for
 from repair.job.receipts import Done
-from repair.job.sound_lines import SoundLines, in_runs
+from repair.job.sound_lines import SoundLines, in_batches
 from repair.job.tables import RowSink
 from transcript_rules.findings import Status
 from transcript_rules.policy import Policy
@@ -117,17 +117,18 @@ def work_on(
 def _verdicts(format: Format, product: Product, ledger: Ledger) -> Iterator[Verdict]:
     store, enter, keep_all = product.store, ledger.enter, product.options.in_place
     takes_flagged = product.takes_flagged
-    read = pieces(format)
+    batches: Iterator[list[Piece]] = ([piece] for piece in pieces(format))
     if format.screen and format.splittable and not product.rewrites_clean:
-        read = in_runs(read, format.screen)
-    for piece in read:
-        if type(piece) is not SoundLines:
-            _collector.note(piece.raw)
-        verdict = judge(format, piece, store, takes_flagged)
-        enter(verdict)
-        if keep_all:
-            verdict.keep = True
-        yield verdict
+        batches = in_batches(pieces(format), format.screen)
+    for batch in batches:
+        _collector.note(piece.raw for piece in batch if type(piece) is not SoundLines)
+        verdicts = [judge(format, piece, store, takes_flagged) for piece in batch]
+        for verdict in verdicts:
+            enter(verdict)
+            if keep_all:
+                verdict.keep = True
+        yield from verdicts
+        del verdicts  # Their memory serves the next batch.
 
 
 def _write(product: Product, verdicts: Iterator[Verdict], ledger: Ledger, drafts: Drafts) -> None:

@@ -27,7 +27,6 @@ _KEYS_BY_DIALECT = {
     "openai-responses": ("input",),
 }
 _FRAMEWORK_KEYS = frozenset(key for each in DIALECTS.values() for key in each.request_telltales)
-_NOT_OPENERS = bytes(byte for byte in range(256) if byte not in b"{[")
 _MOST_KINDS = 4
 _MOST_LEARNT = 64
 _MOST_SKIPPED = 32
@@ -59,7 +58,8 @@ class _LargeField:
                 return False
         if not text.isascii():
             text.decode()
-        if len(text.translate(None, _NOT_OPENERS)) >= max_depth:
+        # For a rare byte, `replace` is twice as fast as `count`.
+        if len(text) - len(text.replace(b"{", b"").replace(b"[", b"")) >= max_depth:
             return False
         self._last_plain = text
         return True
@@ -90,15 +90,11 @@ class RowScreen:
         self._kinds: list[_Kind] = []
         self._known: dict[tuple[frozenset[str], str], _Kind | None] = {}
         self._misses = self._skips = 0
-        self._missed = b""
 
     def skim(self, text: bytes) -> Skimmed | None:
-        """None unless the row is certainly clean. To ask twice about one that is not is free."""
-        if text is self._missed:
-            return None
+        """None unless the row is certainly clean."""
         if self._skips:
             self._skips -= 1
-            self._missed = text
             return None
         for kind in self._kinds:
             try:
@@ -119,7 +115,7 @@ class RowScreen:
             return Skimmed(kind.dialect, len(messages), calls, read_labels(fields))
         # Where few rows pass, trying each costs more than it saves.
         self._misses += 1
-        self._skips, self._missed = min(self._misses // 4, _MOST_SKIPPED), text
+        self._skips = min(self._misses // 4, _MOST_SKIPPED)
         return None
 
     def learn(self, row: Json, outcome: Outcome) -> None:
