@@ -61,6 +61,10 @@ class JsonDocument(Format):
     def read(self) -> Iterator[Piece]:
         self._positions = count(1)
         each, limit = self._each(), self.reading.max_record_size
+        if not each and (probe := self.source.probe).is_one_object:  # No need to scan it again.
+            whole = probe.head.rstrip()
+            yield self._piece(Place(0, len(whole)), whole if len(whole) <= limit else None)
+            return
         with self.source.open() as stream:
             scanner = Scanner(stream)
             # Several documents may follow each other, as jq prints them.

@@ -66,12 +66,27 @@ class Probe:
             return frozenset()
         if self._keys_by_line and (first := self._keys_by_line[0]) is not None:
             return first
+        if self._keys_of_whole is not None:
+            return self._keys_of_whole
         keys, scanner = set(), Scanner(self.head)
         with suppress(Damaged):
             for key in scanner.members():
                 keys.add(key)
                 scanner.skip()
         return frozenset(keys)
+
+    @cached_property
+    def _keys_of_whole(self) -> frozenset[str] | None:
+        if not self.whole or self.head[:1] != b"{":
+            return None
+        if (first := self._keys_by_line[0]) is not None:
+            return first if self.raw_lines == [self.head] else None
+        return _keys_of(self.head)
+
+    @property
+    def is_one_object(self) -> bool:
+        """Whether `head` is all of the content, and one JSON object from its first byte."""
+        return self._keys_of_whole is not None
 
     @cached_property
     def first_element(self) -> Json:

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import repair
+from repair.formats.probe import Probe
 from repair.formats.scanner import Scanner
-from tests.job.logs import broken, counts, entries, lines, rows, sound, statuses, write
+from tests.job.logs import broken, contents, counts, entries, lines, rows, sound, statuses, write
 
 values = st.recursive(
     st.none() | st.floats() | st.integers() | st.text('"\\[]{},: x\n'),
@@ -147,3 +148,15 @@ def test_a_tau2_run_is_kept_whole(tmp_path, out):
     (row,) = rows(out)
     assert (row["id"], row["model"], row["task"], row["status"]) == ("s1", "gpt-5", "7", "flagged")
     assert (out / "cleaned/a.json").read_bytes() == log.read_bytes()
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("tail", [b"", b" \r\n", b"\n\n", b"\x0b", b"\n\x0c\n", b"x", b"{}"])
+@pytest.mark.parametrize("limit", [100, 10_000])
+def test_a_small_document_reads_as_if_it_were_scanned(tmp_path, monkeypatch, indent, tail, limit):
+    record = broken() | {"score": float("nan")}
+    log = write(tmp_path / "a.json", json.dumps(record, indent=indent).encode() + tail)
+    quick = repair.run(log, out=tmp_path / "quick", max_record_size=limit)
+    monkeypatch.setattr(Probe, "_keys_of_whole", None)
+    assert quick == repair.run(log, out=tmp_path / "scanned", max_record_size=limit)
+    assert contents(tmp_path / "quick") == contents(tmp_path / "scanned")
