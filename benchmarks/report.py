@@ -1,31 +1,21 @@
-"""What the report costs. `python -m benchmarks.report [job|million]`
+"""What the report costs on a long table. `python -m benchmarks.report`
 
-`job` times `fix` of 1 GB, a tenth of it broken, with and without the page. `million` checks a
-million short records, each with its own id and task, and then compares them with themselves.
+It fixes a million short records, each with its own id and task, and then compares them with
+themselves.
 """
 
 from __future__ import annotations
 
 import json
 import random
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import data
-from benchmarks.measure import TOOL, once, race
+from benchmarks.measure import TOOL, once
 
 RECORDS = 1_000_000
-
-
-def job(folder: Path) -> None:
-    log = data.write(folder / "a.jsonl", data.up_to(data.lines("agent", "openai-chat", 0.1), 1000))
-    fix = [TOOL, "fix", str(log), "--out", str(folder / "out")]
-    costs = race({"without": [*fix, "--no-report"], "with": fix}, folder / "out", rounds=5)
-    for name, cost in costs.items():
-        print(f"{name:8}{cost.cpu:6.2f} s CPU {cost.wall:6.2f} s wall {cost.megabytes:5.0f} MB")
-    print(f"The report adds {costs['with'].cpu / costs['without'].cpu - 1:.1%} of CPU time.")
 
 
 def short_records() -> Iterator[bytes]:
@@ -61,7 +51,5 @@ def million(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for benchmark in (job, million):
-        if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
-            with tempfile.TemporaryDirectory() as scratch:
-                benchmark(Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        million(Path(scratch))

@@ -70,7 +70,7 @@ def headline(bench: Bench) -> Iterator[Race]:
 
 def broken(bench: Bench) -> Iterator[Race]:
     for dialect in (CHAT, ANTHROPIC):
-        yield bench.against_scripts(200, "agent", dialect, 1, PEERS)
+        yield bench.against_scripts(1000, "agent", dialect, 1, PEERS)
 
 
 def shapes(bench: Bench) -> Iterator[Race]:
