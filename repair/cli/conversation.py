@@ -8,6 +8,7 @@ import click
 
 from repair.cli.terminal import coloured, counted, printable
 from repair.formats.base import Unreadable
+from repair.job.judging import default_id
 from repair.job.lookup import Found
 from repair.report.transcript import Message, Transcript, diff
 from transcript_rules.findings import Finding, Status
@@ -18,7 +19,7 @@ _WIDTH = 160
 
 def render(found: Found, full: bool) -> Iterator[str]:
     piece, outcome = found.piece, found.outcome
-    key = f"{found.format.source.name}:{piece.position}"
+    key = default_id(found.format.source.name, piece.position)
     title = click.style(printable(key if found.id == key else f"{key} ({found.id})"), bold=True)
     if isinstance(piece, Unreadable):
         yield f"{title} {coloured('unreadable', 'unreadable')}: {printable(piece.reason)}"

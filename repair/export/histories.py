@@ -8,7 +8,6 @@ from repair.formats.base import Reading, Record
 from repair.formats.exchanges.history import ExchangeHistory
 from repair.formats.sessions.inspect_logs import samples
 from repair.formats.sessions.inspect_logs.formats import Sample
-from transcript_rules import layouts
 from transcript_rules.convert import shapes
 from transcript_rules.convert.translate import convert
 from transcript_rules.convert.writers import WRITERS
@@ -21,9 +20,7 @@ class Standalone(History):
     """With the reply that the log has for it, and with no fault left for its owner to mend."""
 
     def __init__(self, record: Record, reading: Reading) -> None:
-        stored = self.stored = record.history or layouts.locate(
-            record.view(), dialect=reading.policy.dialect, path=reading.path
-        )
+        stored = self.stored = record.located(reading)
         request, dialect = stored.request, stored.dialects[0]
         self._reply_from: int | None = None
         self.losses: list[Finding] = []

@@ -91,7 +91,7 @@ class Record(msgspec.Struct, gc=False):
         return self.value
 
     def located(self, reading: Reading) -> History:
-        """The history in the view. Raises `NoHistory`."""
+        """The history in the view, which is kept as `history`. Raises `NoHistory`."""
         if self.history is None:
             dialect = reading.policy.dialect
             self.history = layouts.locate(self.view(), dialect=dialect, path=reading.path)

@@ -79,9 +79,10 @@ class Probe:
     def _keys_of_whole(self) -> frozenset[str] | None:
         if not self.whole or self.head[:1] != b"{":
             return None
-        if (first := self._keys_by_line[0]) is not None:
-            return first if self.raw_lines == [self.head] else None
-        return _keys_of(self.head)
+        first = self._keys_by_line[0]
+        if self.raw_lines == [self.head]:
+            return first
+        return _keys_of(self.head) if first is None else None
 
     @property
     def is_one_object(self) -> bool:

@@ -34,7 +34,6 @@ class Ledger:
         self._source = format.source.name
         self._sinks = sinks
         self._applies_repairs = applies_repairs
-        self._conversations = sinks("conversations") if sinks else None
 
     def enter(self, verdict: Verdict) -> None:
         piece, outcome = verdict.piece, verdict.outcome
@@ -101,8 +100,8 @@ class Ledger:
         )
 
     def _write_rows(self, rows: list[ConversationRow]) -> None:
-        assert self._conversations is not None
-        self._conversations.write(as_lines(rows))
+        assert self._sinks is not None
+        self._sinks("conversations").write(as_lines(rows))
 
     def _count_findings(self, record: Record, outcome: Outcome, status: Status) -> list[str]:
         tally = self.tally

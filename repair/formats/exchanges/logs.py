@@ -53,8 +53,7 @@ class ExchangeLog(Format):
             return piece  # The job says what is wrong with its JSON.
         try:
             if self.reading.path is not None or (exchange := self.exchange(piece)) is None:
-                dialect, path = self.reading.policy.dialect, self.reading.path
-                piece.history = layouts.locate(value, dialect=dialect, path=path)
+                piece.located(self.reading)
             elif not self.reader.fill(piece, exchange):
                 return Skipped(piece.raw, piece.handle)
         except MemoryError:

@@ -61,9 +61,7 @@ def is_stream(probe: Probe) -> bool:
         return _may_be_events(first.keys()) and _are_events([first])
     if probe.opener == b"{" and _may_be_events(probe.line_keys or probe.keys):
         return _are_events(probe.lines) and not _are_whole_replies(probe.lines)
-    if probe.opener in (b"{", b"[") and (
-        probe.is_one_object or probe.head.find(b"\ndata:", 0, _LONGEST_COMMAND) < 0
-    ):
+    if probe.opener in (b"{", b"[") and probe.head.find(b"\ndata:", 0, _LONGEST_COMMAND) < 0:
         return False
     if b"data:" not in probe.head or not _DATA_LINE.search(probe.head):
         return probe.name.endswith(".sse") and probe.opener not in b"{["
